@@ -1,5 +1,6 @@
 """Majorize-minimize algorithms, and figures that step through them."""
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +9,10 @@ from mmviz.core.blocks import BlockProblem as BlockProblem
 from mmviz.core.checking.check import check as check
 from mmviz.core.checking.report import Report as Report
 from mmviz.core.custom import custom as custom
+from mmviz.core.plots import PLOTS as _PLOTS
 from mmviz.core.problem import Problem as Problem
 from mmviz.core.problem import Surrogate as Surrogate
+from mmviz.core.problem import first as first
 from mmviz.core.problem import iterate as iterate
 from mmviz.core.solve import anneal as anneal
 from mmviz.core.solve import solve as solve
@@ -17,6 +20,7 @@ from mmviz.core.table import Table as Table
 from mmviz.core.trace import ConvergenceWarning as ConvergenceWarning
 from mmviz.core.trace import Status as Status
 from mmviz.core.trace import Trace as Trace
+from mmviz.core.trace import best as best
 from mmviz.problems.bradley_terry import BradleyTerry as BradleyTerry
 from mmviz.problems.bradley_terry import BradleyTerryTrace as BradleyTerryTrace
 from mmviz.problems.bradley_terry import bradley_terry as bradley_terry
@@ -104,12 +108,23 @@ _PLAYER = (
     "Toggle",
     "along_step",
     "animate",
+    "draw_step",
     "grid_minima",
+    "half_step",
     "show",
     "source",
     "still",
     "style",
     "surface",
+)
+
+
+def _plot(name: str, *arguments: Any) -> Any:
+    return getattr(import_module(f"mmviz.player.{name}"), name)(*arguments)
+
+
+_PLOTS.update(
+    {name: partial(_plot, name) for name in ("convergence", "counterexample")}
 )
 
 

@@ -30,7 +30,7 @@ def descendants(parent):
 
 def test_every_problem_class_has_a_case():
     for module in pkgutil.walk_packages(mmviz.__path__, "mmviz."):
-        if module.name.startswith(("mmviz.core.", "mmviz.problems.")):
+        if module.name.startswith(("mmviz.core.", "mmviz.problems.", "mmviz.fit.")):
             import_module(module.name)  # exported or not
     built_in = {
         kind

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mmviz.problems.families.design import Design
+from mmviz.numerics.design import Design
 from mmviz.problems.families.least_squares import weighted_fit
 
 X = np.random.default_rng(0).normal(size=(40, 3))

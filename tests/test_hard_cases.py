@@ -254,7 +254,11 @@ def clean(name):
 def test_the_table_has_every_plain_function():
     functions = [f for f in vars(mmviz).values() if inspect.isfunction(f)]
     plain = {
-        f.__name__ for f in functions if "options" in inspect.signature(f).parameters
+        f.__name__
+        for f in functions
+        if f.__module__.startswith("mmviz.fit.")
+        and "max_iter" in inspect.signature(f).parameters
+        or "options" in inspect.signature(f).parameters
     }
     assert plain == set(NAMED)
 
@@ -363,11 +367,11 @@ def test_a_bad_setting_is_refused_by_name(method):
         "tol": [-1, np.nan, "small"],
         "max_iter": [-1, 2.5, None],
         "accelerate": ["fast", True],
-        "seed": [-1, 0.5, None],
+        "seed": [-1, 0.5, "one"],
         "restarts": [0, 1.5, 10**9],
     } | dict.fromkeys(["k", "rank", "dim"], [0, 1.5, 61, None])
     for name, values in bad.items():
-        if name in mmviz.core.solve.Options.__annotations__ or takes(name)(method):
+        if name in ("tol", "max_iter", "accelerate") or takes(name)(method):
             for value in values:
                 with pytest.raises((ValueError, TypeError), match=name):
                     method(**{name: value})

@@ -141,20 +141,20 @@ def test_bad_input_is_refused(data, options, words):
         power_kmeans(data, **options)
 
 
-def test_a_falling_family_takes_the_same_steps_with_half_the_surrogates():
+def test_a_falling_family_takes_the_same_steps_and_records_the_next_order():
     family, orders = partial(PowerClustering, LINE, 2), schedule(-1)[:12]
     slow, fast = (
         mmviz.anneal(family, [*orders, -math.inf], [2, 7], falling=falling)
         for falling in (False, True)
     )
     assert_array_equal(fast.iterates, slow.iterates)
-    assert fast.n_evaluations == fast.n_iter + 2 == slow.n_evaluations - 11
+    assert_array_equal(fast.parameters[:-1], slow.parameters[1:])
 
 
 def test_a_family_that_does_not_fall_is_caught():
     family = partial(PowerClustering, LINE, 2)
-    trace = mmviz.anneal(family, [-10, -9, 0], [2, 7], falling=True, warn=False)
-    assert (trace.status, trace.n_iter) == ("not_monotone", 2)
+    trace = mmviz.anneal(family, [-12, -13, -14, 0], [2, 7], falling=True, warn=False)
+    assert (trace.status, trace.n_iter) == ("not_monotone", 3)
 
 
 @pytest.mark.parametrize(("a", "b"), [(1, 1), (1, 4), (3, 3), (5, 40), (999, 999)])

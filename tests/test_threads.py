@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mmviz
-from mmviz.problems.threads import block_sum
+from mmviz.numerics.threads import block_sum
 
 BLOCKS = [slice(i, i + 1) for i in range(200)]
 

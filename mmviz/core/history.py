@@ -39,6 +39,10 @@ class History:
         if self.progress:
             TICKER.step(n, g.value)
 
+    def forget_rate(self) -> None:
+        """Begin the measurement again, because the map that makes the steps has changed."""
+        self.step_length = self.rate = float("nan")
+
     def iterates(self) -> Array:
         """Stack the kept iterates."""
         return np.array(list(self.kept.values()))

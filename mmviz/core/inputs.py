@@ -7,9 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mmviz.core.cells import gap_remedy, place, read_cells
+from mmviz.core.frames import require_same_order
+
 
 def as_array(
-    values: Any, name: str, *, missing: bool = False, infinite: bool = False
+    values: Any,
+    name: str,
+    *,
+    missing: bool = False,
+    infinite: bool = False,
+    cases: bool = False,
 ) -> NDArray[np.float64]:
     """Convert an array-like of any shape to finite floats.
 
@@ -23,36 +31,41 @@ def as_array(
         Whether missing cells (NaN, None, masked, ``pandas.NA``) are allowed.
     infinite : bool
         Whether infinite cells are allowed instead.
+    cases : bool
+        Whether each row is an observed case. A refusal then says how to clean the table.
 
     Returns
     -------
     ndarray
         It may share memory with `values`, so never write to it.
     """
-    array = _floats(values, name)
+    array = read_cells(values, name, cases)
     if array.size == 0:
         raise ValueError(f"{name} is empty")
-    bad = (
-        np.isinf(array)
-        if missing
-        else np.isnan(array)
-        if infinite
-        else ~np.isfinite(array)
+    if (allowed := np.isfinite(array)).all():
+        return array
+    allowed |= np.isnan(array) & missing | np.isinf(array) & infinite
+    if allowed.all():
+        return array
+    index = tuple(np.argwhere(~allowed)[0])
+    if np.isinf(array[index]):
+        raise ValueError(f"{name} has an infinite value{place(values, index)}")
+    raise ValueError(
+        f"{name} has a missing value (NaN){place(values, index)}"
+        + (f". {gap_remedy(values, name)}" if cases else "")
     )
-    if bad.any():
-        index = tuple(np.argwhere(bad)[0])
-        what = (
-            "a missing value (NaN)" if np.isnan(array[index]) else "an infinite value"
-        )
-        raise ValueError(f"{name} has {what}{_place(values, index)}")
-    return array
 
 
 def as_vector(
-    values: Any, name: str, length: int | None = None, *, infinite: bool = False
+    values: Any,
+    name: str,
+    length: int | None = None,
+    *,
+    infinite: bool = False,
+    cases: bool = False,
 ) -> NDArray[np.float64]:
     """Convert a sequence, or a table of one column, to a vector: by default a finite one."""
-    array = as_array(values, name, infinite=infinite)
+    array = as_array(values, name, infinite=infinite, cases=cases)
     if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
         raise ValueError(
             f"{name} must be one column of numbers, but has shape {array.shape}"
@@ -62,9 +75,11 @@ def as_vector(
     return array.reshape(-1)
 
 
-def as_matrix(values: Any, name: str, *, missing: bool = False) -> NDArray[np.float64]:
+def as_matrix(
+    values: Any, name: str, *, missing: bool = False, cases: bool = False
+) -> NDArray[np.float64]:
     """Convert a table to a matrix with one row a case. A sequence becomes one column."""
-    array = as_array(values, name, missing=missing)
+    array = as_array(values, name, missing=missing, cases=cases)
     if array.ndim not in (1, 2):
         raise ValueError(f"{name} must be a table of rows, but has shape {array.shape}")
     return array.reshape(len(array), -1)
@@ -80,6 +95,7 @@ def as_symmetric(
     shape: tuple[int, ...] = getattr(values, "shape", ())
     if len(shape) == 2 and min(shape) > max_rows:  # before any time goes on converting
         raise ValueError(f"{name} has {shape[0]:,} rows, but the limit is {max_rows:,}")
+    require_same_order(values, name)
     A = as_matrix(values, name)
     if A.shape[0] != A.shape[1]:
         raise ValueError(
@@ -88,12 +104,11 @@ def as_symmetric(
     as_count(len(A), f"the number of rows of {name}", high=max_rows)
     require_moderate(A, name, 1e60)
     excess = A - A.T
-    if excess.max() > 1e-5 * max(
-        A.max(), -A.min()
-    ):  # too much even for single precision
+    # Even rounding in single precision leaves less asymmetry than this.
+    if excess.max() > 1e-5 * max(A.max(), -A.min()):
         i, j = divmod(int(excess.argmax()), len(A))
         raise ValueError(
-            f"{name} must be symmetric, but has {A[i, j]:g}{_place(values, (i, j))} and "
+            f"{name} must be symmetric, but has {A[i, j]:g}{place(values, (i, j))} and "
             f"{A[j, i]:g} in its mirror image. Average it with its transpose."
         )
     mean: NDArray[np.float64] = np.add(A, A.T, out=excess)
@@ -102,10 +117,10 @@ def as_symmetric(
 
 
 def as_frequencies(
-    values: Any, name: str, length: int | None = None
+    values: Any, name: str, length: int | None = None, *, cases: bool = False
 ) -> NDArray[np.float64]:
     """Check how much each case counts. Fractions are allowed."""
-    counts = as_vector(values, name, length)
+    counts = as_vector(values, name, length, cases=cases)
     require_nonnegative(counts, name, values)
     require_moderate(counts, name)
     if not counts.any():
@@ -149,7 +164,7 @@ def require_nonnegative(
     if array.min() < -slack:
         index = tuple(np.argwhere(array < -slack)[0])
         raise ValueError(
-            f"{name} has the negative value {array[index]:g}{_place(given, index)}"
+            f"{name} has the negative value {array[index]:g}{place(given, index)}"
         )
 
 
@@ -188,54 +203,3 @@ def returned_point(
         )
     point: NDArray[np.float64] = np.array(result, dtype=float)[()]
     return point
-
-
-def column_name(table: Any, j: int) -> str:
-    """Name column j as its owner would: by its label if it has one, else by position."""
-    return repr(list(table.columns)[j]) if hasattr(table, "columns") else str(j)
-
-
-def _floats(values: Any, name: str) -> NDArray[np.float64]:
-    if hasattr(values, "toarray"):
-        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise ValueError(f"{name} has rows of unequal length") from None
-    if array.dtype.kind in "cmM":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    if array.dtype.kind not in "fiub":
-        array = _cell_by_cell(values, name)
-    if np.ma.is_masked(values):
-        array = np.where(values.mask, np.nan, array)
-    return np.asarray(array, dtype=float, order="C")
-
-
-def _cell_by_cell(values: Any, name: str) -> NDArray[np.float64]:
-    """Read mixed cells, such as those of a frame with nullable columns."""
-    cells = np.array(values, dtype=object)
-    if hasattr(values, "isna"):
-        cells[np.asarray(values.isna())] = None
-    array = np.empty(cells.shape)
-    for index, cell in np.ndenumerate(cells):
-        gap = cell is None or type(cell).__name__ == "NAType"  # pandas is not imported
-        try:
-            if isinstance(cell, str | bytes):
-                raise TypeError  # though float() would read "1"
-            array[index] = np.nan if gap else float(cell)
-        except (TypeError, OverflowError):
-            raise TypeError(
-                f"{name} must hold numbers, but has {cell!r:.60}{_place(values, index)}"
-            ) from None
-    return array
-
-
-def _place(values: Any, index: tuple[int, ...]) -> str:
-    match index:
-        case ():
-            return ""
-        case (i,):
-            return f" in row {i}"
-        case (i, j):
-            return f" in row {i}, column {column_name(values, j)}"
-    return f" at index {tuple(map(int, index))}"

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mmviz.core.inputs import as_array
+from mmviz.core.describe import describe
+from mmviz.core.inputs import as_array, as_count
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -85,6 +87,9 @@ class Problem(ABC):
             )
         return x
 
+    def __repr__(self) -> str:
+        return describe(self)
+
 
 def sense(maximize: bool) -> float:
     """Return the sign that makes smaller better."""
@@ -111,3 +116,27 @@ def iterate(problem: Problem, start: ArrayLike) -> Iterator[Array]:
         yield np.copy(x)[()]
         g = problem.surrogate(x)  # majorize
         x = g.optimize()  # minimize
+
+
+def first(problem: Problem, start: ArrayLike, count: int) -> Array:
+    """Collect the first few points that `iterate` yields.
+
+    Parameters
+    ----------
+    problem, start
+        As in `iterate`.
+    count : int
+        How many points to take, the start included.
+
+    Returns
+    -------
+    ndarray
+        One row for each point.
+
+    Examples
+    --------
+    >>> import mmviz
+    >>> first(mmviz.Cosine(), 2, 3).round(4).tolist()
+    [2.0, 2.9093, 3.1395]
+    """
+    return np.array(list(islice(iterate(problem, start), as_count(count, "count"))))

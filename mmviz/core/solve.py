@@ -9,14 +9,12 @@ from numpy.typing import ArrayLike
 
 from mmviz.core.acceleration import STEPPERS, MMMap, NotFiniteError
 from mmviz.core.history import History
-from mmviz.core.inputs import as_count, as_positive
-from mmviz.core.problem import Array, Problem, Surrogate, sense
+from mmviz.core.inputs import as_count
+from mmviz.core.problem import Array, Problem, sense
 from mmviz.core.rounding import SLACK, noise
+from mmviz.core.settings import MAX_ITER, TOL, Settings
 from mmviz.core.stopping import StoppingRule
 from mmviz.core.trace import Status, Trace
-
-TOL = 1e-7
-MAX_ITER = 10_000
 
 
 class Options(TypedDict, total=False):
@@ -49,7 +47,7 @@ def solve(
     tol : float
         Stop when the estimated distance to the limit, step / (1 - rate), is this small
         relative to the scale of the problem. An accelerated run also estimates
-        1 / (1 - rate) from its leaps, and applies that to its last plain update.
+        1 / (1 - rate) from how far it extrapolates, and applies that to its last update.
     max_iter : int
         The most steps to take.
     accelerate : {None, "squarem", "quasi-newton", "nesterov"}
@@ -66,9 +64,8 @@ def solve(
         ``converged`` means that the iterates have settled. The point is then usually a
         local optimum, but may be merely stationary.
     """
-    run = _Run(problem, tol, max_iter, accelerate, progress)
-    g = run.begin(problem, problem.as_start(start))
-    trace = run.trace(*run.descend(problem, g, run.max_iter))
+    run = _Run(problem, Settings(tol, max_iter, accelerate, progress))
+    trace = run.trace(*run.descend(problem, problem.as_start(start), run.max_iter))
     return trace.warn() if warn else trace
 
 
@@ -99,8 +96,8 @@ def anneal(
     steps : int
         The most steps to spend on each earlier value.
     falling : bool
-        Promise that the objective gets no worse, at any point, from one value to the next.
-        A step then ends on the next problem, so it builds one surrogate rather than two.
+        Require that the objective also gets no worse from one value to the next.
+        Each iterate is then recorded at the value from which its next step is taken.
     until : callable, optional
         Gets the last iterate of each stage, and ends the run early by returning True.
     tol, max_iter, accelerate, progress, warn
@@ -117,17 +114,13 @@ def anneal(
         raise ValueError("schedule is empty")
     steps = as_count(steps, "steps")
     first = problem_at(parameters[0])
-    run, x = _Run(first, tol, max_iter, accelerate, progress), first.as_start(start)
-    # A stage is a parameter, its most steps, and whether it inherits the latest surrogate.
-    early = [(parameter, steps, False) for parameter in parameters[:-1]]
-    if falling:
-        early = [(p, steps if i else 0, i > 0) for i, p in enumerate(parameters)]
-    stages = [*early, (parameters[-1], run.max_iter, False)]
-    for stage, (parameter, limit, inherit) in enumerate(stages):
-        left = run.max_iter - max(run.n_iter, 0)
+    run = _Run(first, Settings(tol, max_iter, accelerate, progress), falling)
+    x = first.as_start(start)
+    for stage, parameter in enumerate(parameters):
         problem = problem_at(parameter) if stage else first
-        g = run.latest if inherit else run.begin(problem, x)
-        status, message = run.descend(problem, g, min(limit, left), parameter)
+        left = run.max_iter - max(run.n_iter, 0)
+        limit = left if stage == len(parameters) - 1 else min(steps, left)
+        status, message = run.descend(problem, x, limit, parameter)
         if status not in (Status.CONVERGED, Status.MAX_ITER) or left == 0:
             break
         x = run.history.kept[run.n_iter]
@@ -142,59 +135,47 @@ def anneal(
 class _Run:
     """The settings and the record that the stages of a run share."""
 
-    latest: Surrogate
-
     def __init__(
-        self,
-        problem: Problem,
-        tol: float,
-        max_iter: int,
-        accelerate: str | None,
-        progress: bool,
+        self, problem: Problem, settings: Settings, falling: bool = False
     ) -> None:
         if not isinstance(problem, Problem):
             raise TypeError(
                 "problem must be a Problem; mmviz.custom makes one from functions"
             )
-        if accelerate not in STEPPERS:
-            raise ValueError(
-                f"accelerate must be one of {list(STEPPERS)}, not {accelerate!r}"
-            )
-        self.tol = 0.0 if tol == 0 else as_positive(tol, "tol")
-        self.max_iter = as_count(max_iter, "max_iter", low=0)
-        self.stepper = STEPPERS[accelerate]
+        self.tol, self.max_iter = float(settings.tol), int(settings.max_iter)
+        self.accelerate, self.falling = settings.accelerate, falling
         self.mm = MMMap(problem)
-        self.history = History(progress)
+        self.history = History(settings.progress)
 
     @property
     def n_iter(self) -> int:
         return len(self.history.values) - 1
 
     @np.errstate(all="ignore")  # the status reports NaN and overflow, with their step
-    def begin(self, problem: Problem, x: Array) -> Surrogate:
-        """Build the first surrogate of a stage."""
-        self.mm.problem = problem
-        return self.mm.surrogate(x)
-
-    @np.errstate(all="ignore")
     def descend(
-        self,
-        problem: Problem,
-        g: Surrogate,
-        limit: int,
-        parameter: float = math.nan,
+        self, problem: Problem, x: Array, limit: int, parameter: float = math.nan
     ) -> tuple[Status, str]:
-        """Take up to `limit` steps from the anchor of g, and say why they ended."""
+        """Take up to `limit` steps from x, and say why they ended."""
         self.mm.problem = problem
-        first = self.latest = g
+        first = g = self.mm.surrogate(x)
         if self.n_iter < 0:
             self.history.add(g, parameter)
         if not math.isfinite(g.value):
             return Status.NOT_FINITE, (
                 f"the objective is {g.value} at step {self.n_iter}. Start inside its domain."
             )
+        if self.falling:
+            before = self.history.values[-1]
+            self.history.values[-1], self.history.parameters[-1] = g.value, parameter
+            if _worsened(problem, before, before, g.value, x):
+                return Status.NOT_MONOTONE, (
+                    f"after step {self.n_iter}, moving the parameter to {parameter:g} took "
+                    f"the objective from {before:.10g} to {g.value:.10g}. If that is "
+                    "expected, pass falling=False."
+                )
+        self.history.forget_rate()
         rule = StoppingRule(problem, g, self.tol)
-        steps = self.stepper(self.mm, g)
+        steps = STEPPERS[self.accelerate](self.mm, g)
         for _ in range(limit):
             try:
                 old, (source, g) = g, next(steps)
@@ -205,11 +186,10 @@ class _Run:
                     f"step {self.n_iter + 1} gave NaN or infinity, so the trace ends before it. "
                     "Look for a division by zero, or an update that leaves the domain."
                 )
-            self.latest = g
             self.history.add(g, parameter)
             if collapse := problem.degeneracy(g.anchor):
                 return Status.DEGENERATE, collapse
-            if _worsened(problem, first, old, g):
+            if _worsened(problem, first.value, old.value, g.value, old.anchor):
                 return Status.NOT_MONOTONE, (
                     f"step {self.n_iter} took the objective from {old.value:.10g} to "
                     f"{g.value:.10g}. The surrogate is not a bound, or the update does not "
@@ -235,15 +215,13 @@ class _Run:
             message=message,
             n_updates=self.mm.n_updates,
             n_evaluations=self.mm.n_evaluations,
-            rate=self.history.rate,
+            rate=math.nan if self.accelerate else self.history.rate,
             maximize=self.mm.problem.maximize,
         )
 
 
-def _worsened(
-    problem: Problem, first: Surrogate, old: Surrogate, new: Surrogate
-) -> bool:
-    """Say whether a step lost more ground than rounding can explain."""
-    loss = sense(problem.maximize) * (new.value - old.value)
-    slack = SLACK * max(abs(old.value), abs(first.value - old.value))
-    return loss > slack and loss > slack + 4 * noise(problem.objective, old.anchor)
+def _worsened(problem: Problem, first: float, old: float, new: float, x: Array) -> bool:
+    """Say whether the objective got worse by more than its rounding error near x."""
+    loss = sense(problem.maximize) * (new - old)
+    slack = SLACK * max(abs(old), abs(first - old))
+    return loss > slack and loss > slack + 4 * noise(problem.objective, x)

@@ -1,21 +1,24 @@
 """What a run returns."""
 
+import math
 import sys
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from functools import reduce
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mmviz.core.describe import brief
 from mmviz.core.inputs import as_count
+from mmviz.core.plots import PLOTS
 from mmviz.core.problem import Array, sense
 from mmviz.core.table import Table
 
-if TYPE_CHECKING:
-    from mmviz.player.figure import Figure
+TIE = 1e-9  # objectives this close, relatively, may differ by rounding alone
 
 
 class Status(StrEnum):
@@ -58,8 +61,9 @@ class Trace:
         How often a surrogate was optimized, and how often one was built (which
         evaluates the objective). Rejected proposals count.
     rate : float
-        The observed rate: the ratio of the last two step lengths that stand clear of
-        rounding error, or NaN if there are not two.
+        The observed rate of the MM map: the ratio of the last two step lengths that stand
+        clear of rounding error. It is NaN unless the run ended with two plain MM steps on
+        one problem, so an accelerated run has no rate.
     maximize : bool
         Whether larger values are better.
     """
@@ -85,6 +89,16 @@ class Trace:
     def value(self) -> float:
         """The objective at `x`."""
         return float(self.values[-1])
+
+    @property
+    def converged(self) -> bool:
+        """Whether the status is ``converged``."""
+        return self.status == Status.CONVERGED
+
+    @property
+    def broke_down(self) -> bool:
+        """Whether the run ended in a failure that more steps would not mend."""
+        return self.status not in (Status.CONVERGED, Status.MAX_ITER)
 
     @property
     def n_iter(self) -> int:
@@ -116,18 +130,16 @@ class Trace:
         first, last = range(rows - rows // 2), range(count - rows // 2, count)
         return Table(header, [*map(row, first), ["..."] * len(header), *map(row, last)])
 
-    def plot(self, name: str = "convergence") -> "Figure":
+    def plot(self, name: str = "convergence") -> Any:
         """Plot the objective by step, and its distance from the final value.
 
-        `name` names the figure in links and saved files.
+        `name` names the returned `Figure` in links and saved files.
         """
-        from mmviz.player.convergence import convergence
-
-        return convergence(self, name)
+        return PLOTS["convergence"](self, name)
 
     def warn(self) -> Self:
         """Issue a `ConvergenceWarning` unless the run converged, and return the trace."""
-        if self.status != Status.CONVERGED:
+        if not self.converged:
             level, frame = 1, sys._getframe()
             while frame.f_back and frame.f_globals.get("__name__", "").startswith(
                 "mmviz."
@@ -156,10 +168,11 @@ class Trace:
         return cls(**known | changes)
 
     def __repr__(self) -> str:
+        rate = "" if math.isnan(self.rate) else f", rate={self.rate:.3g}"
         return (
             f"{type(self).__name__}(status={self.status!r}, value={self.value:.8g}, "
             f"x={brief(self.x)}, n_iter={self.n_iter}, n_updates={self.n_updates}, "
-            f"n_evaluations={self.n_evaluations}, rate={self.rate:.3g})"
+            f"n_evaluations={self.n_evaluations}{rate})"
         )
 
 
@@ -167,26 +180,26 @@ T = TypeVar("T", bound=Trace)
 
 
 def best(traces: Iterable[T]) -> T:
-    """Pick the winner among restarts, holding only one rival in memory at a time.
+    """Pick the winner among runs from different starts.
 
-    A run that broke down can show a splendid objective, so it wins only if all did.
+    Parameters
+    ----------
+    traces : iterable of Trace
+        The runs. Only two are held in memory at a time.
+
+    Returns
+    -------
+    Trace
+        The run with the best objective. A run that broke down wins only if all did.
     """
 
-    def rank(trace: Trace) -> tuple[bool, float]:
-        broken = trace.status not in (Status.CONVERGED, Status.MAX_ITER)
-        return broken, sense(trace.maximize) * trace.value
+    def better(leader: T, rival: T) -> T:
+        # A collapsed run can have the best objective, so its status is judged first.
+        if leader.broke_down != rival.broke_down:
+            return rival if leader.broke_down else leader
+        # The earlier run keeps a tie, so that rounding error never decides.
+        if math.isclose(leader.value, rival.value, rel_tol=TIE):
+            return rival if rival.converged and not leader.converged else leader
+        return min(leader, rival, key=lambda run: sense(run.maximize) * run.value)
 
-    return min(traces, key=rank)
-
-
-def brief(x: Array, digits: int = 6) -> str:
-    """Write a point on one short line."""
-    if np.ndim(x) == 0:
-        return f"{float(x):.{digits}g}"
-    if np.ndim(x) > 1:
-        return f"<{' x '.join(map(str, x.shape))} array>"
-    return (
-        "["
-        + ", ".join(f"{v:.{digits}g}" for v in x[:5])
-        + (", ...]" if len(x) > 5 else "]")
-    )
+    return reduce(better, traces)

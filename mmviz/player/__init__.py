@@ -7,6 +7,7 @@ from mmviz.player.figure import Figure
 from mmviz.player.show import show
 from mmviz.player.slices import along_step
 from mmviz.player.source import source
+from mmviz.player.steps import draw_step, half_step
 from mmviz.player.surface import grid_minima, surface
 from mmviz.player.views import StepCut
 
@@ -19,7 +20,9 @@ __all__ = [
     "Toggle",
     "along_step",
     "animate",
+    "draw_step",
     "grid_minima",
+    "half_step",
     "show",
     "source",
     "still",

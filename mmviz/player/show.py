@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.describe import brief
 from mmviz.core.inputs import as_count
 from mmviz.core.problem import Array, Problem, iterate
 from mmviz.core.solve import solve
-from mmviz.core.trace import Status, brief
+from mmviz.core.trace import Status
 from mmviz.player.animate import animate
 from mmviz.player.controls import Steps
 from mmviz.player.figure import Figure

@@ -13,6 +13,7 @@ from mmviz.core.rounding import SLACK
 from mmviz.core.trace import Trace
 from mmviz.player import style
 from mmviz.player.slices import along_step, values
+from mmviz.player.steps import draw_move, half_step
 
 
 class Curves:
@@ -49,11 +50,11 @@ class Curves:
 
     def draw(self, ax: Any, step: float) -> None:
         """Draw one half-step."""
-        n = _current(step)
+        _, n = half_step(step)
         if n > 0 and step % 1:
             ax.plot(self.x, self.g[n - 1], **style.previous())
         ends = self.path[n : n + 2], self.run.values[n : n + 2], self.optima[n]
-        _draw_step(ax, step, self.x, self.g[n], *ends)
+        draw_move(ax, step, self.x, self.g[n], *ends)
 
 
 class StepCut:
@@ -124,7 +125,9 @@ class StepCut:
                 ax.text(-0.55, level - 0.22 * sign, word, va="center")
         ax.plot(self.t, self.f, **style.objective(label=labels[0]))
         ends = (0, 1), self.f[self._ENDS], promised
-        _draw_step(ax, step, self.t, self.g, *ends, (labels[1], "current point"))
+        draw_move(
+            ax, step, self.t, self.g, *ends, (labels[1], "its optimum", "current point")
+        )
 
 
 class Slices:
@@ -140,7 +143,7 @@ class Slices:
 
     def draw(self, ax: Any, step: float) -> None:
         """Draw one half-step."""
-        self.cuts[_current(step)].draw(ax, step)
+        self.cuts[half_step(step)[1]].draw(ax, step)
 
 
 class Contours:
@@ -188,7 +191,7 @@ class Contours:
 
     def draw(self, ax: Any, step: float) -> None:
         """Draw one half-step."""
-        n, done = _current(step), int(step)
+        done, n = half_step(step)
         if step > 0:
             self._draw_level_set(ax, n)
             ax.plot(*self.path[n + 1], **style.optimum())
@@ -261,29 +264,3 @@ def _window(points: Array, domain: Any, margin: float) -> Array:
     if np.any(low >= high):
         raise ValueError("domain must be (low, high) with low < high")
     return np.array([low, high])
-
-
-def _current(step: float) -> int:
-    """Say which surrogate is on view: it stays while its optimum is taken."""
-    return max(math.ceil(step) - 1, 0)
-
-
-def _draw_step(
-    ax: Any,
-    step: float,
-    x: Array,
-    g: Array,
-    ends: Any,
-    f_ends: Any,
-    g_end: float,
-    labels: tuple[str, str] = ("surrogate $g$", "$x_n$"),
-) -> None:
-    """Draw a bound and the move that it leads to. `ends` are the anchor and the next point."""
-    moved = int(step > 0 and step % 1 == 0)
-    if step > 0:
-        ax.plot(x, g, **style.surrogate(label=labels[0]))
-        ax.plot(ends[1], g_end, **style.optimum(label="its optimum"))
-    if moved:
-        ax.plot([ends[1]] * 2, [g_end, f_ends[1]], **style.guide())
-        ax.plot(ends[0], f_ends[0], **style.iterate(mfc="none", mec=style.ITERATE))
-    ax.plot(ends[moved], f_ends[moved], **style.iterate(label=labels[1]))

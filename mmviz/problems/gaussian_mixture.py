@@ -7,16 +7,16 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmviz.core.inputs import column_name
+from mmviz.core.frames import column_name
 from mmviz.core.problem import Array
 from mmviz.core.rounding import EPS, SLACK
 from mmviz.core.solve import Options
 from mmviz.core.trace import Trace
+from mmviz.fit.restarts import count_starts, generator
 from mmviz.problems.clustering.points import Labels, Points
 from mmviz.problems.gaussian_likelihood import GaussianMixture
 from mmviz.problems.mixture_search import RESTARTS, search
 from mmviz.problems.mixture_starts import gaussian_sample, gaussian_starts
-from mmviz.problems.restarts import count_starts, generator
 
 Start = Sequence[ArrayLike] | Array
 

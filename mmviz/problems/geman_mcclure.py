@@ -10,13 +10,14 @@ from mmviz.core.inputs import as_count, as_positive
 from mmviz.core.problem import Array
 from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace
-from mmviz.problems.families.design import Design, middle
+from mmviz.fit.regression.linear import centred
+from mmviz.fit.restarts import generator
+from mmviz.numerics.design import Design
+from mmviz.numerics.medians import sampled_median
 from mmviz.problems.families.least_squares import (
     Regression,
     WeightedLeastSquares,
-    centred,
 )
-from mmviz.problems.restarts import generator
 from mmviz.problems.robust_start import noise_level, resolution, robust_start
 
 
@@ -151,7 +152,11 @@ def robust_regression(
 
     # Measure from a close fit, or the rounding of y would be noise in every step.
     r = rest - design.Q @ z
-    base, r = (z, r) if middle(np.abs(r)) <= middle(np.abs(rest)) else (0 * z, rest)
+    base, r = (
+        (z, r)
+        if sampled_median(np.abs(r)) <= sampled_median(np.abs(rest))
+        else (0 * z, rest)
+    )
     problem = GemanMcClure(design, r, c)
     problem.scale = min(np.sqrt(c), np.abs(r).max() or 1) * np.sqrt(len(r))
     options.setdefault("accelerate", "squarem")

@@ -16,7 +16,7 @@ from mmviz.core.problem import Array, Problem, Surrogate
 from mmviz.core.rounding import SLACK, norm
 from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace
-from mmviz.problems.families.design import middle
+from mmviz.numerics.medians import sampled_median
 
 
 @dataclass(eq=False)
@@ -75,7 +75,7 @@ class GeometricMedian(Problem):
         if weights is not None:
             masses = as_frequencies(weights, "weights", len(self.points))
             self.points, self.masses = self.points[masses > 0], masses[masses > 0]
-        self.middle = middle(self.points)
+        self.middle = sampled_median(self.points)
         self.scale = self._spread = _typical_distance(self.points, self.middle)
         # Measure from the middle, to keep digits, but spare the copy if zero will do.
         self.origin, self._centred = 0 * self.middle, self.points

@@ -11,7 +11,7 @@ from mmviz.core.inputs import as_vector
 from mmviz.core.problem import Array, Problem
 from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace
-from mmviz.problems.families.design import Design
+from mmviz.numerics.design import Design
 from mmviz.problems.families.quadratic import QuadraticBound
 from mmviz.problems.logistic_newton import solve_or_switch
 from mmviz.problems.separation import separating_direction

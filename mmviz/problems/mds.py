@@ -17,8 +17,8 @@ from mmviz.core.problem import Array, Problem
 from mmviz.core.rounding import EPS, SLACK, norm
 from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace, best
+from mmviz.fit.restarts import count_starts, generator
 from mmviz.problems.families.quadratic import QuadraticBound
-from mmviz.problems.restarts import count_starts, generator
 
 MAX_OBJECTS = 20_000
 STRIP = 96  # rows of the table handled at once: few enough to stay in the cache

@@ -15,7 +15,7 @@ from mmviz.core.problem import Array, Surrogate
 from mmviz.core.rounding import norm
 from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace, best
-from mmviz.problems.restarts import count_starts, generator
+from mmviz.fit.restarts import count_starts, generator
 
 
 @dataclass(eq=False)

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from mmviz.core.problem import Array
 from mmviz.core.solve import Options
 from mmviz.core.trace import Trace
+from mmviz.fit.restarts import count_starts, generator
 from mmviz.problems.mixture_search import RESTARTS, search
 from mmviz.problems.mixture_starts import poisson_starts
 from mmviz.problems.poisson_likelihood import PoissonMixture
-from mmviz.problems.restarts import count_starts, generator
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from mmviz.core.inputs import as_number
 from mmviz.core.problem import Array, Problem
 from mmviz.core.rounding import EPS, norm
+from mmviz.numerics.threads import block_sum
 from mmviz.problems.clustering.points import Points
 from mmviz.problems.families.centres import WeightedCentres
 from mmviz.problems.means import column_means, tangent
-from mmviz.problems.threads import block_sum
 
 FAINT = 1e-150  # a total weight below this may have lost terms to underflow
 DENSE = 400  # up to this size, the largest eigenvalue is quickest found with the rest

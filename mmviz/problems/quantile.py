@@ -11,11 +11,12 @@ from mmviz.core.problem import Array
 from mmviz.core.rounding import EPS
 from mmviz.core.solve import Options, anneal
 from mmviz.core.trace import Status, Trace
-from mmviz.problems.families.design import Design, middle
+from mmviz.fit.regression.linear import centred
+from mmviz.numerics.design import Design
+from mmviz.numerics.medians import sampled_median
 from mmviz.problems.families.least_squares import (
     Regression,
     WeightedLeastSquares,
-    centred,
 )
 from mmviz.problems.quantile_corner import is_balanced, nearest_corner
 
@@ -140,7 +141,7 @@ def quantile_regression(
     # Only the side of the fit on which a response lies matters. So a wild one, whose loss
     # would swamp the rest, is pulled in to a fence, unless the fit then reaches it.
     sizes = np.abs(rest[rest != 0])
-    fence = FENCE * (middle(sizes) if sizes.size else 1.0)
+    fence = FENCE * (sampled_median(sizes) if sizes.size else 1.0)
     while True:
         tame = rest.clip(-fence, fence)
         trace = _fit(design, tame, q, given, options)

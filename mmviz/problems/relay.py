@@ -4,7 +4,8 @@ import numpy as np
 
 from mmviz.core.inputs import as_count
 from mmviz.core.problem import Array, Problem
-from mmviz.core.solve import MAX_ITER, Options, solve
+from mmviz.core.settings import MAX_ITER
+from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace
 
 

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from mmviz.core.problem import Array
 from mmviz.core.rounding import EPS
-from mmviz.problems.families.design import Design, middle
-from mmviz.problems.families.least_squares import weighted_fit
+from mmviz.numerics.design import Design
+from mmviz.numerics.least_squares import weighted_fit
+from mmviz.numerics.medians import sampled_median
 
 FINALISTS = 4
 SHARPENINGS = 6
@@ -66,9 +67,13 @@ def noise_level(design: Design, y: Array, z: Array) -> float:
 def resolution(design: Design, y: Array, z: Array) -> float:
     """Return a residual so small that only rounding can have left it."""
     slopes = design.coefficients(z)[int(design.intercept) :]
-    offset = abs(middle(y)) + np.abs(middle(design.X)) @ np.abs(slopes)
-    deviations = np.abs(y - middle(y))
-    spread = middle(deviations[deviations > 0]) if deviations.any() else offset or 1.0
+    offset = abs(sampled_median(y)) + np.abs(sampled_median(design.X)) @ np.abs(slopes)
+    deviations = np.abs(y - sampled_median(y))
+    spread = (
+        sampled_median(deviations[deviations > 0])
+        if deviations.any()
+        else offset or 1.0
+    )
     return float(max(1e-9 * spread, 16 * EPS * offset))
 
 
@@ -133,8 +138,8 @@ def _closeness(r: Array, width: Array | float) -> Array:
 
 def _remoteness(X: Array) -> Array:
     """Measure how far each row is from the middle, in units of each column's spread."""
-    deviations = np.abs(X - middle(X))
-    spread = middle(deviations)
+    deviations = np.abs(X - sampled_median(X))
+    spread = sampled_median(deviations)
     return np.asarray(
         np.hypot.reduce(deviations / np.where(spread > 0, spread, np.inf), axis=1)
     )

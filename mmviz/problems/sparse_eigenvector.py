@@ -20,8 +20,8 @@ from mmviz.core.problem import Array, Problem
 from mmviz.core.rounding import norm
 from mmviz.core.solve import Options, anneal
 from mmviz.core.trace import Trace, best
+from mmviz.fit.restarts import count_starts, generator
 from mmviz.problems.families.proximal import ProximalBound
-from mmviz.problems.restarts import count_starts, generator
 from mmviz.problems.sets import SparseSphere
 from mmviz.problems.supports import Swaps
 

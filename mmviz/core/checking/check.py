@@ -7,8 +7,8 @@ from mmviz.core.checking.diagnosis import diagnose
 from mmviz.core.checking.domain import Region, as_domain
 from mmviz.core.checking.judge import Trial
 from mmviz.core.checking.report import Counterexample, Report, Verdict
+from mmviz.core.describe import brief
 from mmviz.core.problem import Array, Problem
-from mmviz.core.trace import brief
 
 
 @np.errstate(all="ignore")  # the report tells of NaN, and where it arose

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from html import escape
 from textwrap import fill
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from mmviz.core.checking.domain import Domain
+from mmviz.core.plots import PLOTS
 from mmviz.core.problem import Array
-
-if TYPE_CHECKING:
-    from mmviz.player.figure import Figure
 
 
 class Counterexample(NamedTuple):
@@ -103,7 +101,7 @@ class Report:
         """The counterexample of the first verdict that failed, or None."""
         return next((v.counterexample for v in self.verdicts if not v), None)
 
-    def plot(self, name: str = "counterexample") -> "Figure":
+    def plot(self, name: str = "counterexample") -> Any:
         """Draw objective and surrogate along the line through the counterexample.
 
         Parameters
@@ -111,13 +109,11 @@ class Report:
         name : str
             Names the figure in links and saved files.
         """
-        from mmviz.player.counterexample import counterexample
-
         if self.ok:
             raise ValueError(
                 "there is no counterexample to plot; mmviz.show draws a valid problem"
             )
-        return counterexample(self, self._domain, name)
+        return PLOTS["counterexample"](self, self._domain, name)
 
     def __bool__(self) -> bool:
         return self.ok

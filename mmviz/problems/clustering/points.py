@@ -6,15 +6,15 @@ from typing import Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from mmviz.core.frames import column_name
 from mmviz.core.inputs import (
     as_array,
     as_count,
     as_matrix,
-    column_name,
     require_moderate,
 )
 from mmviz.core.problem import Array
-from mmviz.problems.threads import for_each
+from mmviz.numerics.threads import for_each
 
 Labels: TypeAlias = NDArray[np.intp]
 Rows: TypeAlias = slice | Labels

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mmviz.core.problem import Array
 from mmviz.core.solve import solve
 from mmviz.core.trace import Trace, best
+from mmviz.fit.restarts import count_starts, generator
 from mmviz.problems.clustering.partition import Partition
 from mmviz.problems.clustering.points import Points
 from mmviz.problems.clustering.seeding import (
@@ -22,7 +23,6 @@ from mmviz.problems.clustering.seeding import (
     shake,
 )
 from mmviz.problems.lloyd import KMeans
-from mmviz.problems.restarts import count_starts, generator
 
 T = TypeVar("T", bound=Trace)
 
@@ -49,7 +49,7 @@ def best_run(
     fresh = count if _is_large(points, k) else _fresh(count)
     first = starts(points, k, start=start, seed=seed, restarts=fresh)
     moves = islice(cycle([move_one, move_one, shake]), count - fresh)
-    return _search(run, points, first, moves, generator(seed, stream=1))
+    return _search(run, points, first, moves, generator(seed).spawn(1)[0])
 
 
 def starts(

@@ -7,9 +7,10 @@ basis Q of that span, whatever the units and offsets of the data, and convert at
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmviz.core.inputs import as_matrix, as_vector, column_name
+from mmviz.core.frames import column_name, precision
+from mmviz.core.inputs import as_matrix, as_vector
 from mmviz.core.problem import Array
-from mmviz.core.rounding import EPS
+from mmviz.numerics.medians import nonzero_sizes, sampled_median
 
 MAX_COLUMNS = 5_000
 DEPENDENT = 1e-10  # others explain a column if they leave less than this share of it
@@ -41,7 +42,7 @@ class Design:
     ) -> None:
         if not isinstance(intercept, bool | np.bool_):
             raise TypeError(f"intercept must be True or False, not {intercept!r}")
-        self.X, self.intercept = as_matrix(X, "X"), bool(intercept)
+        self.X, self.intercept = as_matrix(X, "X", cases=True), bool(intercept)
         n, p = len(self.X), self.X.shape[1] + self.intercept
         if self.X.shape[1] > MAX_COLUMNS:
             raise ValueError(
@@ -53,7 +54,7 @@ class Design:
         # Any typical row will do as the origin. A median ignores wild ones.
         self._origin = np.zeros(p)
         if self.intercept:
-            self._origin[1:] = middle(self.X)
+            self._origin[1:] = sampled_median(self.X)
         A = np.empty((n, p))
         A[:, 0] = 1
         np.subtract(self.X, self._origin[int(intercept) :], out=A[:, int(intercept) :])
@@ -61,7 +62,10 @@ class Design:
         excess = _excess(A) if robust else None
         if excess is not None:
             A /= excess
-        R = _cholesky_factor(A)
+        # The relative rounding error of each column, as the user stored it.
+        self._precision = np.zeros(p)
+        self._precision[int(intercept) :] = precision(X)
+        R = self._cholesky_factor(A)
         if R is None:
             Q, R = np.linalg.qr(A)
             self._refuse_dependence(X, R, n)
@@ -89,15 +93,37 @@ class Design:
         moved[0] += moved @ self._origin - level
         return self._R @ moved
 
+    def _rounding(self, lengths: Array, n: int) -> Array:
+        """Bound the length of the rounding error in each column, given its centred length."""
+        # Rounding is relative to the entries as given, which may lie far from zero.
+        error: Array = (
+            2 * self._precision * (lengths + np.sqrt(n) * np.abs(self._origin))
+        )
+        return error
+
+    @np.errstate(all="ignore")
+    def _cholesky_factor(self, A: Array) -> Array | None:
+        """Find R in A = QR quickly from A'A, unless the columns are nearly dependent."""
+        gram = A.T @ A
+        lengths = np.sqrt(gram.diagonal())
+        if not np.all((lengths > 1e-140) & (lengths < 1e140)):
+            return None
+        cosines = gram / lengths / lengths[:, None]
+        noise = np.sum(self._rounding(lengths, len(A)) / lengths)
+        if np.linalg.eigvalsh(cosines)[0] < max(1e-4, noise**2):
+            return None
+        R: Array = np.linalg.cholesky(cosines).T * lengths
+        return R
+
     def _refuse_dependence(self, table: ArrayLike, R: Array, n: int) -> None:
         """Name the first column that earlier ones explain, and those that explain it."""
         lengths = np.hypot.reduce(R, axis=0)
-        # A column far from zero was rounded more coarsely than its spread suggests.
-        blur = DEPENDENT * lengths + 2 * EPS * np.sqrt(n) * np.abs(self._origin)
+        rounding = self._rounding(lengths, n)
+        blur = DEPENDENT * lengths + rounding
         inverse = np.zeros_like(R)
         for j in range(len(R)):
             mix = inverse[:j, :j] @ R[:j, j]  # column j, regressed on those before it
-            if abs(R[j, j]) <= blur[j] + np.abs(mix) @ (blur - DEPENDENT * lengths)[:j]:
+            if abs(R[j, j]) <= blur[j] + np.abs(mix) @ rounding[:j]:
                 break
             inverse[:j, j], inverse[j, j] = -mix / R[j, j], 1 / R[j, j]
         else:
@@ -122,33 +148,10 @@ class Design:
         )
 
 
-def middle(rows: Array) -> Array:
-    """Return a typical row, cheaply: the median of each column over a few hundred rows."""
-    some = np.sort(rows[:: len(rows) // 256 + 1], axis=0)
-    centre: Array = (some[len(some) // 2] + some[(len(some) - 1) // 2]) / 2
-    return centre
-
-
 def _excess(A: Array) -> Array | None:
     """Say by what factor each row exceeds 100 typical sizes, or return None if none does."""
-    sizes = np.sort(np.abs(A[:: len(A) // 256 + 1]), axis=0)
-    zeros = (sizes == 0).sum(axis=0)  # an indicator's typical size is that of its ones
-    limit = 100 * sizes[(len(sizes) + zeros - 1) // 2, np.arange(A.shape[1])]
-    limit[limit == 0] = np.inf
+    # An indicator's typical size is that of its ones. A column of zeros has no limit.
+    limit = np.nan_to_num(100 * sampled_median(A, nonzero_sizes), nan=np.inf)
     if np.all(A.max(axis=0) <= limit) and np.all(A.min(axis=0) >= -limit):
         return None
     return np.asarray((np.abs(A) / limit).max(axis=1, keepdims=True, initial=1))
-
-
-@np.errstate(all="ignore")
-def _cholesky_factor(A: Array) -> Array | None:
-    """Find R in A = QR the quick way, from A'A, or return None if that would lose digits."""
-    gram = A.T @ A
-    lengths = np.sqrt(gram.diagonal())
-    if not np.all((lengths > 1e-140) & (lengths < 1e140)):
-        return None
-    cosines = gram / lengths / lengths[:, None]
-    if np.linalg.eigvalsh(cosines)[0] < 1e-4:
-        return None
-    R: Array = np.linalg.cholesky(cosines).T * lengths
-    return R

@@ -1,0 +1,1 @@
+"""The fitting functions and their results: input handling, scaling, starts and finishers."""

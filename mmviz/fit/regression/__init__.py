@@ -1,0 +1,1 @@
+"""Fit linear models, and the geometric median."""

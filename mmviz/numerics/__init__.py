@@ -1,0 +1,1 @@
+"""Numerical kernels. They have mathematical names, and know nothing of any method."""
