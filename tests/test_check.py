@@ -500,13 +500,10 @@ def test_no_point_leaves_the_domain(domain, inside):
 @pytest.mark.parametrize(
     ("domain", "error", "cause"),
     [
-        (5, TypeError, "one pair"),
-        ([(0, 1)] * 3, TypeError, "one pair"),
-        ((1, 0), ValueError, "low < high"),
-        ([(0, 1), (0, 1)], ValueError, "low < high"),
-        ((0, np.inf), ValueError, "high end has an infinite value"),
-        (("a", 1), TypeError, "low end must hold numbers"),
-        (([0, 0], [1, 1, 1]), ValueError, "shapes"),
+        (5, ValueError, "one pair"),
+        ((1, 1), ValueError, "low < high"),
+        ((0, np.inf), ValueError, "high end of domain has an infinite value"),
+        (("a", 1), TypeError, "low end of domain must hold numbers"),
         ((np.zeros(2001), 1), ValueError, "up to 2000 variables"),
         ((20, 30), ValueError, "outside the problem's bounds"),
         (

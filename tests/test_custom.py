@@ -78,9 +78,9 @@ def test_common_slips_are_named(objective, update, message):
     ("bounds", "start", "message"),
     [
         (3, 1, "one pair"),
-        ([(0, 1)] * 3, 1, "one pair"),
-        (([0, 0], [1, 1, 1]), 1, "one pair"),
-        ((0, None), 1, "use np.inf"),
+        ([(0, 1)] * 3, 1, r"bounds has \(3,\)"),
+        (([0, 0], [1, 1, 1]), 1, "shapes"),
+        ((0, None), -1, "outside the domain"),
         ((0, [2, 2]), 1, r"start has shape \(\), but bounds has \(2,\)"),
         ((0, 2), 3, "outside the domain"),
     ],

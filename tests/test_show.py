@@ -124,7 +124,7 @@ def test_a_start_that_is_already_optimal_is_shown(start):
         (1, {"steps": 501}, "steps must be between 1 and 500"),
         (1, {"domain": (2, 1)}, "low < high"),
         (1, {"domain": 3}, "one pair"),
-        ([1, 2], {"domain": ([0, 0, 0], 3)}, "one pair"),
+        ([1, 2], {"domain": ([0, 0, 0], 3)}, "domain has 3 variables"),
         ([1, 2, 3], {"domain": (0, 3)}, "one or two variables"),
         (1e200, {}, "no step to show"),
     ],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.box import read_box
 from mmviz.core.inputs import as_array, returned_number, returned_point
 from mmviz.core.numerical import minimize
 from mmviz.core.problem import Array, Problem, Surrogate, sense
@@ -34,6 +35,7 @@ def custom(
         Whether to maximize. The surrogate must then lie below the objective.
     bounds : (low, high), optional
         The domain. Each end is a number, or has the shape of x, and may be infinite.
+        A list with one range (low, high) for each variable also works.
 
     Returns
     -------
@@ -50,17 +52,9 @@ def custom(
             raise TypeError(f"{name} must be a function, not {function!r}")
     if update is not None and not callable(update):
         raise TypeError(f"update must be a function or None, not {update!r}")
-    try:
-        ends = (-np.inf, np.inf) if bounds is None else bounds
-        low, high = np.broadcast_arrays(*(np.array(end, float) for end in ends))
-    except (TypeError, ValueError):
-        raise ValueError(
-            "bounds must be one pair (low, high), each a number or an array like x"
-        ) from None
-    if not np.all(low < high):
-        raise ValueError(
-            "bounds must be (low, high) with low < high; use np.inf for an open end"
-        )
+    low, high = read_box(
+        (None, None) if bounds is None else bounds, "bounds", infinite=True
+    )
     return Custom(objective, surrogate, update, maximize, low, high)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmviz.core.inputs import as_array
+from mmviz.core.box import read_box
 from mmviz.core.problem import Array, Problem, sense
 from mmviz.core.rounding import SLACK
 from mmviz.core.trace import Trace
@@ -252,15 +252,9 @@ def _window(points: Array, domain: Any, margin: float) -> Array:
         span = np.ptp(points, axis=0)
         span = np.where(span > 0, span, span.max() or np.abs(points).max() or 1.0)
         return np.array([points.min(0) - margin * span, points.max(0) + margin * span])
-    try:
-        low, high = (
-            np.broadcast_to(as_array(end, "domain").ravel(), points.shape[1])
-            for end in domain
-        )
-    except (TypeError, ValueError) as error:
+    ends = np.reshape(read_box(domain, "domain"), (2, -1))
+    if ends.shape[1] not in (1, points.shape[1]):
         raise ValueError(
-            f"domain must be one pair (low, high) of finite numbers or points: {error}"
-        ) from None
-    if np.any(low >= high):
-        raise ValueError("domain must be (low, high) with low < high")
-    return np.array([low, high])
+            f"domain has {ends.shape[1]} variables, but x has {points.shape[1]}"
+        )
+    return ends + np.zeros(points.shape[1])

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.box import read_box
 from mmviz.core.custom import Custom
 from mmviz.core.inputs import as_array
 from mmviz.core.problem import Array, Problem
@@ -229,29 +230,20 @@ def as_domain(
                 "this problem has no finite bounds, so say where to look: pass "
                 "domain=(low, high), or a function that draws a point"
             )
-        region = floor, ceiling
+        region = np.asarray(floor), np.asarray(ceiling)
     if callable(region):
         hull = Hull(problem, region, rng)
         if hull.size > 1 or hull.thin:
             return hull
         region = hull.shaped(hull.samples.min(0)), hull.shaped(hull.samples.max(0))
-    try:
-        first, second = region
-    except (TypeError, ValueError):
-        raise TypeError(
-            "domain must be one pair (low, high), each a number or an array like x, "
-            "or a function that draws a point from a random generator"
-        ) from None
-    ends = as_array(first, "domain's low end"), as_array(second, "domain's high end")
+    ends = read_box(region, "domain", fixed=True)
     try:
         low, high, _ = np.broadcast_arrays(*ends, ceiling - floor)
     except ValueError:
         raise ValueError(
-            f"domain's ends have shapes {ends[0].shape} and {ends[1].shape}, which must "
-            "fit each other and the problem's bounds"
+            f"domain has shape {ends[0].shape}, but the problem's bounds have shape "
+            f"{np.shape(ceiling - floor)}"
         ) from None
-    if np.any(low > high) or np.all(low == high):
-        raise ValueError("domain must be one pair (low, high) with low < high")
     low, high = np.maximum(low, floor), np.minimum(high, ceiling)
     if np.any(low > high) or np.all(low == high):
         raise ValueError("domain lies outside the problem's bounds")
