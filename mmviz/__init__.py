@@ -21,6 +21,8 @@ from mmviz.core.trace import ConvergenceWarning as ConvergenceWarning
 from mmviz.core.trace import Status as Status
 from mmviz.core.trace import Trace as Trace
 from mmviz.core.trace import best as best
+from mmviz.fit.clustering.kmeans import ClusterTrace as ClusterTrace
+from mmviz.fit.clustering.kmeans import kmeans as kmeans
 from mmviz.problems.bradley_terry import BradleyTerry as BradleyTerry
 from mmviz.problems.bradley_terry import BradleyTerryTrace as BradleyTerryTrace
 from mmviz.problems.bradley_terry import bradley_terry as bradley_terry
@@ -41,8 +43,6 @@ from mmviz.problems.gene_counting import ABO as ABO
 from mmviz.problems.gene_counting import Linkage as Linkage
 from mmviz.problems.geometric_median import GeometricMedian as GeometricMedian
 from mmviz.problems.geometric_median import geometric_median as geometric_median
-from mmviz.problems.kmeans import ClusterTrace as ClusterTrace
-from mmviz.problems.kmeans import kmeans as kmeans
 from mmviz.problems.lloyd import KPOD as KPOD
 from mmviz.problems.lloyd import KMeans as KMeans
 from mmviz.problems.logistic import Logistic as Logistic

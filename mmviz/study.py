@@ -14,12 +14,12 @@ import numpy as np
 
 from mmviz.core.problem import Array
 from mmviz.core.solve import anneal, solve
-from mmviz.problems.clustering.agreement import (
+from mmviz.fit.clustering.kmeans import kmeans
+from mmviz.numerics.agreement import (
     adjusted_rand_index,
     variation_of_information,
 )
-from mmviz.problems.clustering.points import Labels, Points
-from mmviz.problems.kmeans import kmeans
+from mmviz.numerics.points import Labels, Points
 from mmviz.problems.power_clustering import PowerClustering
 from mmviz.problems.power_kmeans import power_kmeans, schedule
 

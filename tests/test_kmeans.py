@@ -11,10 +11,10 @@ from sklearn import cluster, datasets
 
 import mmviz
 from mmviz import data
-from mmviz.problems.clustering.margins import assign
-from mmviz.problems.clustering.partition import Partition
-from mmviz.problems.clustering.points import Points
-from mmviz.problems.clustering.seeding import importance_sample, kmeans_plus_plus
+from mmviz.fit.clustering.margins import assign
+from mmviz.fit.clustering.partition import Partition
+from mmviz.fit.clustering.seeding import importance_sample, kmeans_plus_plus
+from mmviz.numerics.points import Points
 
 NAN = np.nan
 POWER = {"l2": 2, "l1": 1}

@@ -13,7 +13,7 @@ from sklearn import datasets, metrics
 import mmviz
 from benchmarks import study as command
 from mmviz import PowerClustering, kmeans, power_kmeans, study
-from mmviz.problems.clustering.agreement import (
+from mmviz.numerics.agreement import (
     adjusted_rand_index,
     variation_of_information,
 )

@@ -13,7 +13,7 @@ from mmviz.core.rounding import EPS, SLACK
 from mmviz.core.solve import Options
 from mmviz.core.trace import Trace
 from mmviz.fit.restarts import count_starts, generator
-from mmviz.problems.clustering.points import Labels, Points
+from mmviz.numerics.points import Labels, Points
 from mmviz.problems.gaussian_likelihood import GaussianMixture
 from mmviz.problems.mixture_search import RESTARTS, search
 from mmviz.problems.mixture_starts import gaussian_sample, gaussian_starts

@@ -3,8 +3,8 @@
 from numpy.typing import ArrayLike
 
 from mmviz.core.problem import Array, Problem
-from mmviz.problems.clustering.partition import Partition
-from mmviz.problems.clustering.points import ManhattanPoints, Points
+from mmviz.fit.clustering.partition import Partition
+from mmviz.numerics.points import ManhattanPoints, Points
 from mmviz.problems.families.fixed_labels import FilledIn, FixedLabels
 
 LOSSES = {"l2": Points, "l1": ManhattanPoints}

@@ -5,8 +5,8 @@ import numpy as np
 from mmviz.core.problem import Array
 from mmviz.core.rounding import SLACK
 from mmviz.core.solve import solve
-from mmviz.problems.clustering.points import Labels, Points
-from mmviz.problems.clustering.seeding import importance_sample, kmeans_plus_plus
+from mmviz.fit.clustering.seeding import importance_sample, kmeans_plus_plus
+from mmviz.numerics.points import Labels, Points
 from mmviz.problems.gaussian_likelihood import GaussianMixture
 from mmviz.problems.lloyd import KMeans
 from mmviz.problems.poisson_likelihood import PoissonMixture

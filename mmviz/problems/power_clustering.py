@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from mmviz.core.inputs import as_number
 from mmviz.core.problem import Array, Problem
 from mmviz.core.rounding import EPS, norm
+from mmviz.numerics.points import Points
 from mmviz.numerics.threads import block_sum
-from mmviz.problems.clustering.points import Points
 from mmviz.problems.families.centres import WeightedCentres
 from mmviz.problems.means import column_means, tangent
 

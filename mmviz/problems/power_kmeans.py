@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from mmviz.core.inputs import as_number
 from mmviz.core.problem import Array, Problem
 from mmviz.core.solve import Options, anneal
-from mmviz.problems.clustering.points import Points
-from mmviz.problems.clustering.starts import best_run
-from mmviz.problems.kmeans import ClusterTrace
+from mmviz.fit.clustering.kmeans import ClusterTrace
+from mmviz.fit.clustering.starts import best_run
+from mmviz.numerics.points import Points
 from mmviz.problems.lloyd import KMeans
 from mmviz.problems.power_clustering import PowerClustering, collapse_threshold
 from mmviz.problems.relay import step_limit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mmviz.core.problem import Array, Surrogate
-from mmviz.problems.clustering.partition import Partition
+from mmviz.fit.clustering.partition import Partition
 
 
 class FixedLabels(Surrogate):

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from mmviz.core.problem import Array
 from mmviz.core.solve import Options, solve
 from mmviz.core.trace import Trace
-from mmviz.problems.clustering.points import Labels
-from mmviz.problems.clustering.starts import best_run
+from mmviz.fit.clustering.starts import best_run
+from mmviz.numerics.points import Labels
 from mmviz.problems.lloyd import KMeans
 
 

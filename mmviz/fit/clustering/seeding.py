@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from mmviz.core.problem import Array
-from mmviz.problems.clustering.margins import assign
-from mmviz.problems.clustering.points import Points
+from mmviz.fit.clustering.margins import assign
+from mmviz.numerics.points import Points
 
 TIE = 1e-7  # losses this close count as equal, so that rounding never makes a choice
 

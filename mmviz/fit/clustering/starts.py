@@ -12,16 +12,16 @@ from numpy.typing import ArrayLike
 from mmviz.core.problem import Array
 from mmviz.core.solve import solve
 from mmviz.core.trace import Trace, best
-from mmviz.fit.restarts import count_starts, generator
-from mmviz.problems.clustering.partition import Partition
-from mmviz.problems.clustering.points import Points
-from mmviz.problems.clustering.seeding import (
+from mmviz.fit.clustering.partition import Partition
+from mmviz.fit.clustering.seeding import (
     TIE,
     importance_sample,
     kmeans_plus_plus,
     move_one,
     shake,
 )
+from mmviz.fit.restarts import count_starts, generator
+from mmviz.numerics.points import Points
 from mmviz.problems.lloyd import KMeans
 
 T = TypeVar("T", bound=Trace)

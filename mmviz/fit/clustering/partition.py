@@ -3,8 +3,8 @@
 import numpy as np
 
 from mmviz.core.problem import Array
-from mmviz.problems.clustering.margins import assign
-from mmviz.problems.clustering.points import ALL, Labels, Points, Rows
+from mmviz.fit.clustering.margins import assign
+from mmviz.numerics.points import ALL, Labels, Points, Rows
 
 SMALL = 20_000  # below this many row-centre pairs, bookkeeping costs more than it saves
 TIGHT = 1e-3  # a loss this small beside the terms that it is made of has lost digits

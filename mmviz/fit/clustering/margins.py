@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mmviz.core.problem import Array
+from mmviz.numerics.points import Labels, Points
 from mmviz.numerics.threads import for_each
-from mmviz.problems.clustering.points import Labels, Points
 
 SINGLE = np.finfo(np.float32)
 
