@@ -8,8 +8,10 @@ import numpy as np
 
 def brief(x: Any, digits: int = 6) -> str:
     """Write a number or a short vector in full, and a larger array as its shape."""
+    if isinstance(x, dict):
+        return f"{{{', '.join(f'{k}: {brief(v, digits)}' for k, v in x.items())}}}"
     if np.ndim(x) == 0:
-        return f"{float(x):.{digits}g}"
+        return f"{np.asarray(x).item():.{digits}g}"
     if np.ndim(x) > 1:
         return f"<{' x '.join(map(str, x.shape))} array>"
     shown = [f"{v:.{digits}g}" for v in x[:5]] + ["..."] * (len(x) > 5)

@@ -188,18 +188,45 @@ def returned_number(result: Any, name: str) -> float:
             "None" if result is None else f"shape {np.shape(result)}; is a sum missing?"
         )
         raise TypeError(f"{name} must return one number, but returned {found}")
-    return float(np.ravel(result)[0])
+    number = complex(np.ravel(result)[0])
+    # A Hermitian form, such as np.vdot(r, r), is real except for rounding error.
+    if abs(number.imag) > 1e-9 * abs(number.real):
+        raise TypeError(
+            f"{name} must return a real number, but returned {number:.6g}. "
+            "Is an abs or a conjugate missing?"
+        )
+    return number.real
 
 
 def returned_point(
     result: Any, like: NDArray[np.float64], name: str
 ) -> NDArray[np.float64]:
-    """Check that a user's function gave a point of the right shape, and copy it."""
-    if result is None:
-        raise TypeError(f"{name} returned None; it must return a point")
-    if np.shape(result) != np.shape(like):
-        raise ValueError(
-            f"{name} returned shape {np.shape(result)}, but x has shape {np.shape(like)}"
-        )
-    point: NDArray[np.float64] = np.array(result, dtype=float)[()]
+    """Check that a user's function gave a real point of the right shape, and copy it."""
+    point: NDArray[np.float64] = returned_array(
+        result, np.shape(like), f"{name} returned", "x"
+    )[()]
     return point
+
+
+def returned_array(
+    result: Any,
+    shape: tuple[int, ...],
+    source: str,
+    name: str,
+    is_complex: bool = False,
+) -> NDArray[Any]:
+    """Copy a new value for the array `name`. `source` begins a message: "update returned"."""
+    if result is None:
+        raise TypeError(f"{source} None in place of {name}; is a return missing?")
+    array = np.asarray(result)
+    if array.shape != shape:
+        raise ValueError(f"{source} shape {array.shape}, but {name} has shape {shape}")
+    if array.dtype.kind == "c" and not is_complex:
+        if array.imag.any():
+            raise TypeError(
+                f"{source} complex numbers, but {name} is real. If the imaginary part is "
+                f"only rounding error, return the real part. If {name} should be complex, "
+                "give mmviz.solve a complex start, such as start + 0j."
+            )
+        array = array.real
+    return array.astype(complex if is_complex else float)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mmviz.core.describe import describe
 from mmviz.core.inputs import as_array, as_count
+from mmviz.core.layout import Layout, Parts, Point, layout_of
 
 Array: TypeAlias = NDArray[np.float64]
 
@@ -52,11 +53,15 @@ class Problem(ABC):
     stop_on_objective : bool
         Judge arrival by the objective rather than by x. This suits a problem whose
         optimum is not one point, such as a factorization.
+    has_surrogate : bool
+        False if only the update is known. Evaluating a surrogate then gives NaN.
     """
 
     maximize: bool = False
     scale: float | None = None
     stop_on_objective: bool = False
+    has_surrogate: bool = True
+    layout: Layout = Layout()  # how the x of its methods relates to the user's points
 
     @abstractmethod
     def objective(self, x: Array) -> float:
@@ -87,8 +92,32 @@ class Problem(ABC):
             )
         return x
 
+    def laid_out(self, layout: Layout) -> "Problem":
+        """Return a copy whose methods take the real vectors of this layout.
+
+        Only a `custom` problem can have named or complex parts.
+        """
+        if isinstance(layout, Parts):
+            raise TypeError(
+                f"start must be a real number or array for a {type(self).__name__} "
+                "problem. Only mmviz.custom takes a dict or complex numbers."
+            )
+        return self
+
     def __repr__(self) -> str:
         return describe(self)
+
+
+def flatten(problem: Problem, start: Point) -> tuple[Problem, Array]:
+    """Check a problem and its start, and state both in terms of one real array."""
+    if not isinstance(problem, Problem):
+        raise TypeError(
+            "problem must be a Problem; mmviz.custom makes one from functions"
+        )
+    layout = layout_of(start, "start")
+    if isinstance(layout, Parts):
+        problem, start = problem.laid_out(layout), layout.pack(start, "start")
+    return problem, problem.as_start(start)
 
 
 def sense(maximize: bool) -> float:
@@ -96,7 +125,7 @@ def sense(maximize: bool) -> float:
     return -1.0 if maximize else 1.0
 
 
-def iterate(problem: Problem, start: ArrayLike) -> Iterator[Array]:
+def iterate(problem: Problem, start: Point) -> Iterator[Point]:
     """Yield the start, and then the MM iterates without end.
 
     Parameters
@@ -108,17 +137,17 @@ def iterate(problem: Problem, start: ArrayLike) -> Iterator[Array]:
 
     Yields
     ------
-    float or ndarray
+    float, ndarray or dict
         A fresh copy of each iterate.
     """
-    x = problem.as_start(start)
+    problem, x = flatten(problem, start)
     while True:
-        yield np.copy(x)[()]
+        yield problem.layout.unpack(np.copy(x)[()])
         g = problem.surrogate(x)  # majorize
         x = g.optimize()  # minimize
 
 
-def first(problem: Problem, start: ArrayLike, count: int) -> Array:
+def first(problem: Problem, start: Point, count: int) -> Point:
     """Collect the first few points that `iterate` yields.
 
     Parameters
@@ -130,8 +159,8 @@ def first(problem: Problem, start: ArrayLike, count: int) -> Array:
 
     Returns
     -------
-    ndarray
-        One row for each point.
+    ndarray or dict
+        One row for each point. If x has named parts, each name has its own array of rows.
 
     Examples
     --------
@@ -139,4 +168,7 @@ def first(problem: Problem, start: ArrayLike, count: int) -> Array:
     >>> first(mmviz.Cosine(), 2, 3).round(4).tolist()
     [2.0, 2.9093, 3.1395]
     """
-    return np.array(list(islice(iterate(problem, start), as_count(count, "count"))))
+    points = list(islice(iterate(problem, start), as_count(count, "count")))
+    if isinstance(points[0], dict):
+        return {key: np.array([x[key] for x in points]) for key in points[0]}
+    return np.array(points)

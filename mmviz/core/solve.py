@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from typing import TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mmviz.core.acceleration import STEPPERS, MMMap, NotFiniteError
 from mmviz.core.history import History
 from mmviz.core.inputs import as_count
-from mmviz.core.problem import Array, Problem, sense
+from mmviz.core.layout import Point
+from mmviz.core.problem import Array, Problem, flatten, sense
 from mmviz.core.rounding import SLACK, noise
 from mmviz.core.settings import MAX_ITER, TOL, Settings
 from mmviz.core.stopping import StoppingRule
@@ -28,7 +28,7 @@ class Options(TypedDict, total=False):
 
 def solve(
     problem: Problem,
-    start: ArrayLike,
+    start: Point,
     *,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
@@ -42,8 +42,8 @@ def solve(
     ----------
     problem : Problem
         What to optimize.
-    start : array_like
-        The first anchor.
+    start : array_like or dict
+        The first anchor. For a `custom` problem it may be complex, or have named parts.
     tol : float
         Stop when the estimated distance to the limit, step / (1 - rate), is this small
         relative to the scale of the problem. An accelerated run also estimates
@@ -64,19 +64,20 @@ def solve(
         ``converged`` means that the iterates have settled. The point is then usually a
         local optimum, but may be merely stationary.
     """
+    problem, x = flatten(problem, start)
     run = _Run(problem, Settings(tol, max_iter, accelerate, progress))
-    trace = run.trace(*run.descend(problem, problem.as_start(start), run.max_iter))
+    trace = run.trace(*run.descend(problem, x, run.max_iter))
     return trace.warn() if warn else trace
 
 
 def anneal(
     problem_at: Callable[[float], Problem],
     schedule: Iterable[float],
-    start: ArrayLike,
+    start: Point,
     *,
     steps: int = 1,
     falling: bool = False,
-    until: Callable[[Array], bool] | None = None,
+    until: Callable[[Point], bool] | None = None,
     tol: float = TOL,
     max_iter: int = MAX_ITER,
     accelerate: str | None = None,
@@ -113,18 +114,17 @@ def anneal(
     if not parameters:
         raise ValueError("schedule is empty")
     steps = as_count(steps, "steps")
-    first = problem_at(parameters[0])
+    first, x = flatten(problem_at(parameters[0]), start)
     run = _Run(first, Settings(tol, max_iter, accelerate, progress), falling)
-    x = first.as_start(start)
     for stage, parameter in enumerate(parameters):
-        problem = problem_at(parameter) if stage else first
+        problem = problem_at(parameter).laid_out(first.layout) if stage else first
         left = run.max_iter - max(run.n_iter, 0)
         limit = left if stage == len(parameters) - 1 else min(steps, left)
         status, message = run.descend(problem, x, limit, parameter)
         if status not in (Status.CONVERGED, Status.MAX_ITER) or left == 0:
             break
         x = run.history.kept[run.n_iter]
-        if until is not None and until(x):
+        if until is not None and until(first.layout.unpack(x)):
             break
     trace = Trace.of(
         run.trace(status, message), parameters=np.array(run.history.parameters)
@@ -138,10 +138,6 @@ class _Run:
     def __init__(
         self, problem: Problem, settings: Settings, falling: bool = False
     ) -> None:
-        if not isinstance(problem, Problem):
-            raise TypeError(
-                "problem must be a Problem; mmviz.custom makes one from functions"
-            )
         self.tol, self.max_iter = float(settings.tol), int(settings.max_iter)
         self.accelerate, self.falling = settings.accelerate, falling
         self.mm = MMMap(problem)
@@ -208,7 +204,7 @@ class _Run:
     def trace(self, status: Status, message: str) -> Trace:
         return Trace(
             values=np.array(self.history.values),
-            iterates=self.history.iterates(),
+            iterates=self.mm.problem.layout.unpack(self.history.iterates()),
             kept=np.array(list(self.history.kept)),
             parameters=None,
             status=status,

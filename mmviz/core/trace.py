@@ -48,7 +48,8 @@ class Trace:
         The objective at the start and after each step.
     iterates : ndarray
         The start and the point after each step. Past two million numbers they are
-        thinned evenly; the first and the last always stay.
+        thinned evenly; the first and the last always stay. If x has named parts, this is
+        a dict with one such array for each name.
     kept : ndarray of int
         The step of each row of `iterates`, so ``values[kept]`` matches them.
     parameters : ndarray or None
@@ -81,8 +82,8 @@ class Trace:
 
     @property
     def x(self) -> Array:
-        """The last iterate."""
-        x: Array = self.iterates[-1]
+        """The last iterate, in the form of the start."""
+        x: Array = self._row(-1)
         return x
 
     @property
@@ -116,7 +117,7 @@ class Trace:
             change = f"{self.values[n] - self.values[n - 1]:.2e}" if n else ""
             cells = [
                 str(n),
-                brief(self.iterates[i], 8),
+                brief(self._row(i), 8),
                 f"{self.values[n]:.10g}",
                 change,
             ]
@@ -166,6 +167,12 @@ class Trace:
         if convert is not None:
             known["iterates"] = convert(trace.iterates)
         return cls(**known | changes)
+
+    def _row(self, i: int) -> Any:
+        stack: Any = self.iterates
+        return (
+            {k: v[i] for k, v in stack.items()} if isinstance(stack, dict) else stack[i]
+        )
 
     def __repr__(self) -> str:
         rate = "" if math.isnan(self.rate) else f", rate={self.rate:.3g}"
