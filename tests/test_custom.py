@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import brentq
+from scipy.optimize import brentq, lsq_linear
 
 import mmviz
 
@@ -29,6 +29,60 @@ def test_a_numerical_update_matches_the_formula_at_any_scale(unit, height):
 def test_bounds_hold_the_answer_on_the_edge():
     trace = mmviz.solve(mmviz.custom(np.cos, parabola, bounds=(0, 2.5)), 1)
     assert (trace.status, trace.x) == ("converged", pytest.approx(2.5))
+
+
+@pytest.mark.parametrize("unit", [1, 1e-8, 1e8])
+@pytest.mark.parametrize("start", [0, 1e-30, 0.1, 2, 1e6])
+@pytest.mark.parametrize("high", [np.inf, 1e12, 1e6])
+def test_a_bound_does_not_make_the_start_look_like_a_fixed_point(unit, start, high):
+    def f(x):
+        return (x / unit - 0.5) ** 2
+
+    problem = mmviz.custom(
+        f, lambda x, a: f(x) + 0.1 * ((x - a) / unit) ** 2, bounds=(0, high * unit)
+    )
+    assert mmviz.solve(problem, start * unit).x / unit == pytest.approx(0.5, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_numerical_update_solves_bounded_least_squares_in_unlike_units(seed):
+    rng = np.random.default_rng(seed)
+    units = 10.0 ** rng.integers(-4, 5, 4)
+    A, b = rng.normal(size=(9, 4)) / units, rng.normal(size=9)
+    bounds = np.array([0, 0, -np.inf, 0]), np.array([np.inf, 1, 0, np.inf]) * units
+
+    def f(x):
+        return np.sum((A @ x - b) ** 2)
+
+    problem = mmviz.custom(
+        f, lambda x, a: f(x) + 0.1 * np.sum(((x - a) / units) ** 2), bounds=bounds
+    )
+    exact = lsq_linear(A * units, b, tuple(end / units for end in bounds), "bvls").x
+    found = mmviz.solve(problem, [2, 1, -3, 0] * units).x
+    np.testing.assert_allclose(found / units, exact, atol=1e-5)
+
+
+@pytest.mark.parametrize("start", [[0, 0, 0], [5, 5, -1], [-3, 8, 1]])
+def test_a_kink_that_joins_coordinates_is_followed(start):
+    def f(x):
+        return np.sum((x - [1, 2, 6]) ** 2) + 20 * np.abs(np.diff(x)).sum()
+
+    problem = mmviz.custom(f, lambda x, a: f(x) + np.sum((x - a) ** 2))
+    np.testing.assert_allclose(mmviz.solve(problem, start).x, 3, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "inside", [lambda x: x @ x <= 1, lambda x: np.isclose(x.sum(), 1)]
+)
+def test_an_edge_that_the_search_cannot_follow_is_refused(inside):
+    def f(x):
+        return np.sum((x - [3, 1]) ** 2)
+
+    declared = mmviz.custom(f, lambda x, a: f(x), contains=inside)
+    undeclared = mmviz.custom(f, lambda x, a: f(x) if inside(x) else np.inf)
+    for problem in declared, undeclared:
+        with pytest.raises(ValueError, match="cannot follow. Give custom an update"):
+            mmviz.solve(problem, [0.2, 0.8])
 
 
 def test_a_kink_in_the_surrogate_is_found():

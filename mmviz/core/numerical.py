@@ -1,77 +1,169 @@
-"""Minimize a surrogate that comes with no formula for its minimum."""
+"""Minimize a surrogate that comes with no formula for its minimum.
+
+A search that fails and returns its start would look like a fixed point of the algorithm.
+So SciPy's answer is never trusted: the search goes on until moves of every length, along
+every coordinate, fail to improve it.
+"""
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from mmviz.core.problem import Array
-from mmviz.core.rounding import SLACK
+from mmviz.core.rounding import SLACK, norm
+
+ROUNDS = 8  # after these, the next MM step takes up the search
+
+
+class Probe(NamedTuple):
+    """What moves along one coordinate show of g."""
+
+    unit: float  # a length over which g rises clearly, in both directions
+    rise: float  # by how much
+    kinked: bool  # whether g rises like |t| there, rather than like t^2
+    blocked: bool  # whether g falls right up to the edge of its domain
 
 
 @np.errstate(all="ignore")
 def minimize(
     g: Callable[[Array], float], anchor: Array, low: Array | float, high: Array | float
 ) -> Array:
-    """Return a point in the box at which g is locally least, or else the anchor.
+    """Return a point in the box at which g is locally least."""
+    search = _Search(g, anchor, low, high)
+    probes = search.probe()
+    for _ in range(ROUNDS):
+        search.call_scipy(probes)
+        reached = search.least
+        probes = search.probe()
+        if sum(probe.kinked for probe in probes) > 1:
+            search.follow_kink(np.array([probe.unit for probe in probes]))
+        if search.least == reached:
+            break
+    if sum(probe.blocked for probe in probes) > 1:
+        raise ValueError(
+            "the best point of the surrogate lies on an edge of its domain, which the "
+            "numerical search cannot follow. Give custom an update. If the domain is a "
+            "box, it is enough to give its bounds."
+        )
+    x: Array = search.best.reshape(np.shape(anchor))[()]
+    return x
 
-    SciPy's tolerances are absolute, so it is handed a copy of the problem in which a
-    unit move in any coordinate changes g by about one.
-    """
-    from scipy import optimize
 
-    shape, origin, base = np.shape(anchor), np.ravel(anchor), g(anchor)
-    low, high = (np.broadcast_to(end, shape).ravel() for end in (low, high))
+class _Search:
+    """The function g on flat points, with a memory of the best point that was tried."""
 
-    def rise(move: Array) -> float:
+    def __init__(
+        self,
+        g: Callable[[Array], float],
+        anchor: Array,
+        low: Array | float,
+        high: Array | float,
+    ) -> None:
+        self.g, self.shape = g, np.shape(anchor)
+        self.low, self.high = (
+            np.broadcast_to(e, self.shape).ravel() for e in (low, high)
+        )
+        self.best, self.least = np.ravel(anchor).copy(), g(anchor)
+        self.rounding = SLACK * abs(self.least)
+
+    def __call__(self, x: Array) -> float:
+        x = x.clip(self.low, self.high)
         try:
-            value = g(np.clip(origin + move, low, high).reshape(shape)[()]) - base
+            value = self.g(x.reshape(self.shape)[()])
         except (ValueError, ArithmeticError):  # such as math.log, outside its domain
             return math.inf
-        return math.inf if math.isnan(value) else value
+        if not math.isfinite(value):
+            return math.inf
+        if value < self.least - self.rounding:
+            self.best, self.least = x, value
+        return value
 
-    probes = [_probe(rise, origin, j, SLACK * abs(base)) for j in range(origin.size)]
-    units = np.array([unit for unit, _ in probes])
-    height = max(change for _, change in probes) or 1.0
+    def probe(self) -> list[Probe]:
+        """Try longer and longer moves along each coordinate."""
+        return [self._probe(j) for j in range(self.best.size)]
 
-    def scaled(z: Array) -> float:
-        return min(
-            rise(z * units) / height, 1e6
-        )  # a finite wall, which a search can back off
+    def _probe(self, j: int) -> Probe:
+        x, level = self.best, self.least
+        signs = np.outer([-1, 1], np.arange(x.size) == j)
+        room = np.array([x[j] - self.low[j], self.high[j] - x[j]])
+        length, found = 1e-8 * abs(x[j]) or 1e-12, Probe(1.0, 0.0, False, False)
+        falling, blocked = np.ones(2, bool), False
+        while length < 1e100:
+            changes = np.array([self(x + length * sign) - level for sign in signs])
+            outside = np.isinf(changes)
+            blocked |= bool((outside & falling).any())
+            if outside.all():
+                break
+            if size := float(np.abs(changes[~outside]).max()):
+                kinked = size < 8 * found.rise and (room > length).all()
+                found = Probe(length, size, bool(kinked), False)
+            falling = changes < 0
+            # A longer move can gain nothing on a side that is uphill, or at its bound.
+            if (length >= room).all() or (
+                size > 1e6 * self.rounding and ((length >= room) | ~falling).all()
+            ):
+                break
+            length *= 4 if size else 256
+        return found._replace(blocked=blocked)
 
-    box = optimize.Bounds((low - origin) / units, (high - origin) / units)
-    z = optimize.minimize(
-        scaled,
-        0 * origin,
-        method="L-BFGS-B",
-        jac="3-point",
-        bounds=box,
-        options={"ftol": 1e-15, "gtol": 1e-10},
-    ).x
-    # Slopes mislead at a kink, as in |x|, so polish with a search that uses none.
-    polished = optimize.minimize(
-        scaled, z, method="Powell", options={"xtol": 1e-8, "ftol": 1e-12}
-    )
-    if polished.fun < scaled(z) - 1e-10 - SLACK * abs(base) / height:
-        z = polished.x
-    x: Array = np.clip(origin + z * units, low, high).reshape(shape)[()]
-    return x if rise(z * units) <= 0 else anchor
+    def call_scipy(self, probes: list[Probe]) -> None:
+        """Search a copy of g in which a unit move in any coordinate changes it by about 1.
 
+        The copy is needed because SciPy's tolerances are absolute.
+        """
+        from scipy import optimize
 
-def _probe(
-    rise: Callable[[Array], float], origin: Array, j: int, rounding: float
-) -> tuple[float, float]:
-    """Find the length over which g bends along coordinate j, and its change over it."""
-    direction = np.arange(origin.size) == j
-    length = 1e-8 * abs(origin[j]) or 1e-12
-    found = length, 0.0
-    for _ in range(40):
-        ahead, behind = rise(length * direction), rise(-length * direction)
-        changes = [abs(change) for change in (ahead, behind) if math.isfinite(change)]
-        if not changes:
-            break
-        found = length, max(changes)
-        if min(ahead, behind) >= 0 and max(changes) > 1e6 * rounding:
-            break  # uphill both ways, and well clear of rounding
-        length *= 4
-    return found if found[1] > 0 else (1.0, 0.0)
+        origin, level = self.best, self.least
+        units = np.array([probe.unit for probe in probes])
+        height = max(probe.rise for probe in probes) or 1.0
+
+        def scaled(z: Array) -> float:
+            # A finite value outside the domain lets a line search step back.
+            return min((self(origin + z * units) - level) / height, 1e6)
+
+        box = optimize.Bounds((self.low - origin) / units, (self.high - origin) / units)
+        z = optimize.minimize(
+            scaled,
+            0 * origin,
+            method="L-BFGS-B",
+            jac="3-point",
+            bounds=box,
+            options={"ftol": 1e-15, "gtol": 1e-10},
+        ).x
+        # Near a smooth minimum, slopes locate it more closely than values can.
+        x = (origin + z * units).clip(self.low, self.high)
+        if (value := self(x)) <= min(level, self.least + self.rounding):
+            self.best, self.least = x, value
+        # Slopes mislead at a kink, as in |x|, so polish with a search that uses none.
+        optimize.minimize(
+            scaled, z, method="Powell", options={"xtol": 1e-8, "ftol": 1e-12}
+        )
+
+    def follow_kink(self, units: Array) -> None:
+        """Descend along a kink that no single coordinate can follow, as in |x[0] - x[1]|.
+
+        The direction of steepest descent is minus the shortest vector in the convex hull
+        of the nearby gradients. Each direction that fails adds its gradient to the hull.
+        """
+        from scipy.optimize import nnls
+
+        x, level, rng = self.best, self.least, np.random.default_rng(0)
+        nudges, direction, gradients = np.diag(units / 1000), 0 * x, []
+        for _ in range(10 * x.size):
+            near = x + units * (direction + rng.normal(size=x.size) / 10)
+            gradients.append([self(near + e) - self(near - e) for e in nudges])
+            if not 0 < (size := np.abs(gradients).max()) < math.inf:
+                return
+            G = np.transpose(gradients) / size
+            system = np.vstack([G, np.ones(len(gradients))])  # the weights sum to 1
+            shortest = G @ nnls(system, np.append(0 * x, 1.0), maxiter=1000 * x.size)[0]
+            if norm(shortest) < 1e-6:
+                return
+            direction = -shortest / norm(shortest)
+            if (value := self(x + units * direction)) < level - self.rounding:
+                step = 2 * units * direction
+                while (farther := self(x + step)) < value:
+                    value, step = farther, 2 * step
+                return
