@@ -23,6 +23,10 @@ from mmviz.core.trace import Trace as Trace
 from mmviz.core.trace import best as best
 from mmviz.fit.clustering.kmeans import ClusterTrace as ClusterTrace
 from mmviz.fit.clustering.kmeans import kmeans as kmeans
+from mmviz.fit.mixtures.gaussian import GaussianMixtureTrace as GaussianMixtureTrace
+from mmviz.fit.mixtures.gaussian import gaussian_mixture as gaussian_mixture
+from mmviz.fit.mixtures.poisson import PoissonMixtureTrace as PoissonMixtureTrace
+from mmviz.fit.mixtures.poisson import poisson_mixture as poisson_mixture
 from mmviz.problems.bradley_terry import BradleyTerry as BradleyTerry
 from mmviz.problems.bradley_terry import BradleyTerryTrace as BradleyTerryTrace
 from mmviz.problems.bradley_terry import bradley_terry as bradley_terry
@@ -33,9 +37,7 @@ from mmviz.problems.families.least_squares import (
 )
 from mmviz.problems.families.quadratic import QuadraticBound as QuadraticBound
 from mmviz.problems.feasibility import FeasibilityTrace as FeasibilityTrace
-from mmviz.problems.gaussian_likelihood import GaussianMixture as GaussianMixture
-from mmviz.problems.gaussian_mixture import GaussianMixtureTrace as GaussianMixtureTrace
-from mmviz.problems.gaussian_mixture import gaussian_mixture as gaussian_mixture
+from mmviz.problems.gaussian_mixture import GaussianMixture as GaussianMixture
 from mmviz.problems.geman_mcclure import GemanMcClure as GemanMcClure
 from mmviz.problems.geman_mcclure import RobustTrace as RobustTrace
 from mmviz.problems.geman_mcclure import robust_regression as robust_regression
@@ -56,9 +58,7 @@ from mmviz.problems.nmf import NMFTrace as NMFTrace
 from mmviz.problems.nmf import nmf as nmf
 from mmviz.problems.pencil_beam import Beamlets as Beamlets
 from mmviz.problems.pencil_beam import pencil_beams as pencil_beams
-from mmviz.problems.poisson_likelihood import PoissonMixture as PoissonMixture
-from mmviz.problems.poisson_mixture import PoissonMixtureTrace as PoissonMixtureTrace
-from mmviz.problems.poisson_mixture import poisson_mixture as poisson_mixture
+from mmviz.problems.poisson_mixture import PoissonMixture as PoissonMixture
 from mmviz.problems.power_clustering import PowerClustering as PowerClustering
 from mmviz.problems.power_clustering import collapse_threshold as collapse_threshold
 from mmviz.problems.power_kmeans import power_kmeans as power_kmeans

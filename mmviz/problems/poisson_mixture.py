@@ -1,77 +1,108 @@
-"""Fit a mixture of Poisson distributions, with safe defaults."""
+"""The likelihood of a Poisson mixture, and its E and M steps."""
 
-from dataclasses import dataclass
-from typing import Unpack
+import math
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.inputs import as_count, as_frequencies, as_vector
 from mmviz.core.problem import Array
-from mmviz.core.solve import Options
-from mmviz.core.trace import Trace
-from mmviz.fit.restarts import count_starts, generator
-from mmviz.problems.mixture_search import RESTARTS, search
-from mmviz.problems.mixture_starts import poisson_starts
-from mmviz.problems.poisson_likelihood import PoissonMixture
+from mmviz.problems.families.expectation import (
+    EMProblem,
+    emptied,
+    memberships,
+)
+
+MAX_VALUE = 1e10  # past this, y log y - log y! is mostly rounding error
+MAX_COMPONENTS = 100
+TINY = np.finfo(float).tiny  # stands for a mean of 0, so that 0 log 0 is 0
 
 
-@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class PoissonMixtureTrace(Trace):
-    """A run whose `x` holds every weight but the last, and then the means.
+class PoissonMixture(EMProblem[tuple[Array, Array]]):
+    """The log-likelihood of k Poisson components, log y! included.
 
-    Attributes
-    ----------
-    weights, means : ndarray
-        Of all k components, in the order of `x`.
-    """
-
-    weights: Array
-    means: Array
-
-
-def poisson_mixture(
-    values: ArrayLike,
-    k: int,
-    counts: ArrayLike | None = None,
-    *,
-    start: ArrayLike | None = None,
-    seed: int = 0,
-    restarts: int | None = None,
-    **options: Unpack[Options],
-) -> PoissonMixtureTrace:
-    """Fit k Poisson components by accelerated EM (Hasselblad, 1969).
+    The point x holds every weight but the last, and then the k means. So for k = 2 it
+    is (pi, lambda_1, lambda_2).
 
     Parameters
     ----------
-    values, k, counts
-        Whole numbers, the number of components, and how often each value was seen, as in
-        `PoissonMixture`. If the data support fewer than k, some of the means coincide.
-    start : array_like, optional
-        The first k - 1 weights, and then the k means.
-    seed : int
-        Seeds the random starts.
-    restarts : int, optional
-        How many starts to try: by default 10, or only `start` if that is given.
-    **options
-        Passed to `solve`.
+    values : array_like
+        The observations: whole numbers from 0 to 1e10.
+    k : int
+        The number of components: at most 100, and at most the number of distinct values.
+    counts : array_like, optional
+        How often each value was seen. By default, once.
 
-    Returns
-    -------
-    PoissonMixtureTrace
-        The best run. `value` is the total log-likelihood, log y! included. It need not be
-        the global maximum.
-
-    Examples
-    --------
-    >>> fit = poisson_mixture(range(10), 2, [162, 267, 271, 185, 111, 61, 27, 8, 3, 1])
-    >>> print(f"{fit.value:.4f}", f"{fit.means.min():.4f} {fit.means.max():.4f}")
-    -1989.9459 1.2561 2.6634
+    Attributes
+    ----------
+    values, counts : ndarray
+        The distinct values in order, and how often each was seen.
     """
-    problem = PoissonMixture(values, k, counts)
-    rng = generator(seed)
-    restarts = count_starts(restarts, start, RESTARTS if problem.k > 1 else 1)
-    starts = [] if start is None else [problem.as_start(start)]
-    starts += poisson_starts(problem, restarts - len(starts), rng)
-    # Overlapping components give several slow directions, which momentum handles best.
-    trace = search(problem, starts, Options(accelerate="nesterov") | options)
-    weights, means = problem.unpack(trace.x.copy())
-    return PoissonMixtureTrace.of(trace, weights=weights, means=means).warn()
+
+    def __init__(
+        self, values: ArrayLike, k: int, counts: ArrayLike | None = None
+    ) -> None:
+        self.values, self.counts = _tabulate(values, counts)
+        self.k = as_count(k, "k", high=MAX_COMPONENTS)
+        if self.k > len(self.values):
+            raise ValueError(
+                f"k is {k}, but values has only {len(self.values)} distinct values"
+            )
+        self.log_factorials = np.array([math.lgamma(y + 1) for y in self.values])
+
+    def unpack(self, x: Array) -> tuple[Array, Array]:
+        """Split x into the k weights and the k means."""
+        weights = np.array(x[: self.k], float)
+        weights[-1] = 1 - weights[:-1].sum()
+        return weights, x[self.k - 1 :]
+
+    def log_joint(self, x: Array, y: Array) -> Array:
+        """Return log p(y_i, z_i = j) + log y_i!, with one row for each component j."""
+        weights, means = np.maximum(self.unpack(x), TINY)[:, :, None]
+        return np.asarray(np.log(weights) - means + np.log(means) * y)
+
+    def e_step(self, x: Array) -> tuple[float, tuple[Array, Array]]:
+        """Share out each observation, and find each component's size and total."""
+        y, n = self.values, self.counts
+        log_density, w = memberships(self.log_joint(x, y) - self.log_factorials)
+        return float(n @ log_density), (w @ n, w @ (n * y))
+
+    def m_step(self, statistics: tuple[Array, Array]) -> Array:
+        """Return the components' shares of the data, and their averages."""
+        sizes, totals = statistics
+        return np.concatenate([sizes[:-1] / sizes.sum(), totals / sizes])
+
+    def complete(self, x: Array, statistics: tuple[Array, Array]) -> float:
+        """Evaluate Q. The log of the joint is linear in y, so averages are enough."""
+        sizes, totals = statistics
+        return float(sizes @ self.log_joint(x, (totals / sizes)[:, None])[:, 0])
+
+    def contains(self, x: Array) -> bool:
+        """Say whether the weights and the means are nonnegative."""
+        return bool(x.min() >= 0 and x[: self.k - 1].sum() <= 1)
+
+    def degeneracy(self, x: Array) -> str | None:
+        """Notice an empty component."""
+        return emptied(self.unpack(x)[0])
+
+    def as_start(self, start: ArrayLike) -> Array:
+        """Accept k - 1 weights and then k means."""
+        return super().as_start(as_vector(start, "start", 2 * self.k - 1))
+
+
+def _tabulate(values: ArrayLike, counts: ArrayLike | None) -> tuple[Array, Array]:
+    """Merge equal values, so that a step costs the same for any size of sample."""
+    y = as_vector(values, "values")
+    bad = (y < 0) | (y > MAX_VALUE) | (y != np.floor(y))
+    if bad.any():
+        raise ValueError(
+            f"values must be whole numbers from 0 to {MAX_VALUE:g}, but has "
+            f"{y[bad.argmax()]} in row {bad.argmax()}"
+        )
+    if (top := y.max()) <= 2 * len(y):  # small enough to count without sorting
+        distinct, index = np.arange(top + 1), y.astype(np.intp)
+    else:
+        distinct, index = np.unique(y, return_inverse=True)
+    n = None if counts is None else as_frequencies(counts, "counts", len(y))
+    totals = np.bincount(index, n).astype(float)
+    return distinct[totals > 0], totals[totals > 0]

@@ -7,9 +7,9 @@ from mmviz.core.rounding import SLACK
 from mmviz.core.solve import solve
 from mmviz.fit.clustering.seeding import importance_sample, kmeans_plus_plus
 from mmviz.numerics.points import Labels, Points
-from mmviz.problems.gaussian_likelihood import GaussianMixture
+from mmviz.problems.gaussian_mixture import GaussianMixture
 from mmviz.problems.lloyd import KMeans
-from mmviz.problems.poisson_likelihood import PoissonMixture
+from mmviz.problems.poisson_mixture import PoissonMixture
 
 
 def poisson_starts(
