@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from mmviz import data as data
+from mmviz.core import acceleration as acceleration
 from mmviz.core.blocks import BlockProblem as BlockProblem
 from mmviz.core.checking.check import check as check
 from mmviz.core.checking.report import Report as Report

@@ -27,7 +27,7 @@ def from_map(f, update, **options):
     return mmviz.custom(f, lambda x, anchor: math.nan, update, **options)
 
 
-def bowl(curvatures, centre=0.0, unit=1.0):
+def quadratic(curvatures, centre=0.0, unit=1.0):
     """Gradient descent with L = 1, so that the rates are 1 - curvatures."""
     h = np.array(curvatures)
     return from_map(
@@ -72,7 +72,7 @@ def test_any_start_climbs_inside_the_domain(accelerate):
 def test_a_step_gains_at_least_what_one_update_would(accelerate):
     rng = np.random.default_rng(1)
     for _ in range(10):
-        problem = bowl(10 ** rng.uniform(-3, 0, 8))
+        problem = quadratic(10 ** rng.uniform(-3, 0, 8))
         trace = mmviz.solve(
             problem, rng.normal(size=8), accelerate=accelerate, max_iter=25, warn=False
         )
@@ -83,7 +83,7 @@ def test_a_step_gains_at_least_what_one_update_would(accelerate):
 
 @pytest.mark.parametrize("accelerate", ["squarem", "quasi-newton"])
 def test_one_step_solves_a_linear_map_of_one_variable(accelerate):
-    problem = bowl([0.01], centre=3.0)
+    problem = quadratic([0.01], centre=3.0)
     trace = mmviz.solve(problem, [10], accelerate=accelerate, max_iter=1, warn=False)
     assert trace.x == pytest.approx([3], abs=1e-9)
     assert trace.n_updates == 3
@@ -93,14 +93,29 @@ def test_one_step_solves_a_linear_map_of_one_variable(accelerate):
 @pytest.mark.parametrize("seed", range(4))
 def test_converged_means_close_when_many_directions_are_slow(accelerate, seed):
     start = 5 + np.random.default_rng(seed).normal(size=6)
-    problem = bowl(np.geomspace(1e-3, 0.9, 6), centre=5.0)
+    problem = quadratic(np.geomspace(1e-3, 0.9, 6), centre=5.0)
     trace = mmviz.solve(problem, start, accelerate=accelerate)
     assert np.abs(trace.x - 5).max() < 1e-4
     assert trace.n_updates < 2000  # plain MM needs about 16,000
 
 
+@pytest.mark.parametrize("accelerate", [None, *ACCELERATORS])
+@pytest.mark.parametrize("offset", [0, 1e4, 1e8, 1e11])
+@pytest.mark.parametrize("slowest", [1e-1, 1e-2])
+def test_an_offset_costs_only_the_digits_that_rounding_takes(
+    accelerate, offset, slowest
+):
+    rng = np.random.default_rng(0)
+    for size in 2, 3, 5:
+        centre = offset + rng.normal(size=size)
+        problem = quadratic(np.geomspace(slowest, 0.9, size), centre)
+        start = centre + rng.normal(size=size)
+        trace = mmviz.solve(problem, start, accelerate=accelerate)
+        assert np.abs(trace.x - centre).max() < 1e-6 + 2e-15 * offset / slowest
+
+
 def log_cosh_runs(slowest, size, accelerate, level=0.0):
-    """Descend a bowl with its minimum at 5, and rates from 0.1 to 1 - slowest."""
+    """Minimize a convex function with its minimum at 5, and rates from 0.1 to 1 - slowest."""
     h = np.geomspace(slowest, 0.9, size)
     problem = from_map(
         lambda x: level + h @ np.log1p(2 * np.sinh((x - 5) / 2) ** 2),
@@ -115,7 +130,7 @@ def log_cosh_runs(slowest, size, accelerate, level=0.0):
 @pytest.mark.parametrize("accelerate", ["squarem", "quasi-newton"])
 @pytest.mark.parametrize("level", [0, 1])  # at 1, rounding hides small gains in f
 @pytest.mark.parametrize(("slowest", "size"), [(1e-5, 5), (1e-7, 2), (1e-7, 5)])
-def test_a_stall_does_not_pass_for_arrival(accelerate, level, slowest, size):
+def test_a_stall_is_not_mistaken_for_convergence(accelerate, level, slowest, size):
     for trace in log_cosh_runs(slowest, size, accelerate, level):
         assert trace.status == "max_iter" or np.abs(trace.x - 5).max() < 1e-4
 
@@ -172,8 +187,8 @@ def test_an_inexact_update_still_converges(accelerate, error):
 def test_the_units_do_not_matter(accelerate, unit):
     curvatures, start = [0.01, 0.1, 0.5], np.array([3.0, -2.0, 5.0])
     options = {"accelerate": accelerate, "max_iter": 6, "warn": False}
-    plain = mmviz.solve(bowl(curvatures), start, **options)
-    scaled = mmviz.solve(bowl(curvatures, unit=unit), start * unit, **options)
+    plain = mmviz.solve(quadratic(curvatures), start, **options)
+    scaled = mmviz.solve(quadratic(curvatures, unit=unit), start * unit, **options)
     np.testing.assert_allclose(scaled.iterates / unit, plain.iterates, atol=1e-9)
 
 
@@ -224,7 +239,7 @@ def test_a_proposal_outside_an_undeclared_domain_is_dropped(accelerate, log):
 
 
 @every_accelerator
-def test_a_splendid_infinite_value_is_no_gain(accelerate):
+def test_an_infinite_value_is_no_gain(accelerate):
     problem = from_map(
         lambda x: (x + 1) ** 2 if x >= 0 else -math.inf,
         lambda a: max(a - (a + 1) / 100, 0) if a >= 0 else a,
@@ -242,7 +257,9 @@ def test_a_proposal_that_returns_to_its_start_is_no_fixed_point(accelerate):
 
 @every_accelerator
 def test_a_fixed_point_is_left_alone(accelerate):
-    trace = mmviz.solve(bowl([0.5, 0.1], centre=2.0), [2, 2], accelerate=accelerate)
+    trace = mmviz.solve(
+        quadratic([0.5, 0.1], centre=2.0), [2, 2], accelerate=accelerate
+    )
     assert trace.n_iter == 1
     np.testing.assert_array_equal(trace.x, [2, 2])
 

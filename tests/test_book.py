@@ -69,7 +69,9 @@ def test_a_page_without_its_figures_fails_the_build(tmp_path):
 
 def test_every_public_name_is_in_the_reference():
     listed = set(
-        re.findall(r":: mmviz\.(?:player\.)?(\w+)", (ROOT / "book/api.md").read_text())
+        re.findall(
+            r":: mmviz\.(?:player\.|core\.)?(\w+)", (ROOT / "book/api.md").read_text()
+        )
     )
     public = {
         name
@@ -77,7 +79,7 @@ def test_every_public_name_is_in_the_reference():
         if name[0] != "_"
         and getattr(getattr(mmviz, name), "__module__", "")[:6] == "mmviz."
     }
-    assert listed == public | {"style", "data"}
+    assert listed == public | {"acceleration", "style", "data"}
 
 
 def test_every_citation_is_in_the_bibliography():

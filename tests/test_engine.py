@@ -32,7 +32,7 @@ def test_iterate_begins_with_the_start():
 
 @pytest.mark.parametrize("rate", [0.01, 0.5, 0.99, 0.998])
 @pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-8, 0), (1e8, 0), (1, 1e6)])
-def test_a_crawl_is_not_mistaken_for_arrival(rate, unit, offset):
+def test_slow_steps_are_not_mistaken_for_convergence(rate, unit, offset):
     target = offset + unit
     trace = mmviz.solve(contraction(rate, target), offset + 3 * unit)
     assert trace.status == "converged"

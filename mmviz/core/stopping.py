@@ -1,11 +1,14 @@
-"""Decide when a run has arrived.
+"""Decide when a run has converged.
 
-A small step proves little: at linear rate r, the distance still to go is about
-step / (1 - r). That estimate is what must be small.
+A short step proves little. At the linear rate r, the remaining error is about
+step / (1 - r), and that estimate is what must be small.
 
-Accelerated steps are irregular, and a few may shrink by chance. But a leap that was
-worth m plain updates shows that 1 / (1 - r) is about m or more. So the latest plain
-update, times the largest such m, must be small as well.
+Accelerated steps are irregular, and a few may shrink by chance. But an extrapolated step
+that is m times as long as a plain update shows that 1 / (1 - r) is about m or more. So a
+second estimate must be small too: the latest plain update, times the largest such m.
+
+No rule can see an error whose steps are lost in rounding. That error is about
+EPS |x| / (1 - r), so a caller that makes r approach 1 must allow for it.
 """
 
 import math
@@ -18,51 +21,55 @@ from mmviz.core.rounding import EPS, SLACK, norm
 
 
 class StoppingRule:
-    """Watch the steps of one run of one problem."""
+    """The test of convergence for one run of one problem."""
 
     def __init__(self, problem: Problem, first: Surrogate, tol: float) -> None:
         self.problem, self.tol = problem, tol
-        self.origin = self._watched(first)
-        self.drift = 4 * EPS * math.sqrt(self.origin.size) * (problem.scale or 0.0)
-        self.lengths: deque[float] = deque(maxlen=3)
-        self.last_step = 0 * self.origin
-        self.plain = math.inf  # the length of the latest plain update
-        self.stretch = 0.0  # the most plain updates that one step has been worth
-        self.dithers = 0
+        self.start = self._monitored(first)
+        # Where f is constant along a line, rounding error alone can move x this far.
+        self.noise = 4 * EPS * math.sqrt(self.start.size) * (problem.scale or 0.0)
+        self.lengths: deque[float] = deque(maxlen=3)  # of the latest steps
+        self.last_step = 0 * self.start
+        self.plain_length = math.inf  # of the latest plain update
+        self.largest_ratio = 0.0  # m: the length of a step over that of a plain update
+        self.reversals = 0
 
     def arrived(self, old: Surrogate, source: Surrogate, new: Surrogate) -> bool:
-        """Take note of a step from old to new, and say whether to stop.
+        """Record a step from `old` to `new`, and say whether to stop.
 
-        The step ended with a plain update from source, which is old unless it leapt.
+        The step ended with a plain update from `source`, which is the extrapolated
+        point if there was one, and otherwise `old`.
         """
-        x = self._watched(new)
-        step = x - self._watched(old)
+        x = self._monitored(new)
+        step = x - self._monitored(old)
         length, rounding = norm(step), EPS * norm(x)
         if length <= rounding and (abs(step) <= EPS * abs(x)).all():
-            return True  # a fixed point, to the last bit
-        if length <= self.drift:
-            return True  # rounding alone can drift along a direction in which f is flat
+            return True  # x is a fixed point, to the last bit
+        if length <= self.noise:
+            return True
 
-        # The stretch estimates a distance, so a run that watches f goes without it.
-        plain = length
+        # The ratio m compares distances, so it says nothing about changes in f.
+        plain_length = length
         if source is not old and not self.problem.stop_on_objective:
-            plain = norm(x - source.anchor)
-            if unit := max(self.plain, plain, rounding):
-                self.stretch = max(self.stretch, length / unit)
-        self.plain = plain
-        # The distance that a crawl may conceal. What rounding alone moves does not count.
-        hidden = self.stretch * (plain - max(4 * rounding, self.drift))
+            plain_length = norm(x - source.anchor)
+            if unit := max(self.plain_length, plain_length, rounding):
+                self.largest_ratio = max(self.largest_ratio, length / unit)
+        self.plain_length = plain_length
+        # The second estimate leaves out the part of the update that may be rounding error.
+        slow_error = self.largest_ratio * (plain_length - max(4 * rounding, self.noise))
 
-        flat = abs(new.value - old.value) <= SLACK * abs(old.value)
-        dithering = self._dithering(x, step, length, flat, hidden)
+        if self.lengths and length >= self.lengths[-1]:
+            flat = abs(new.value - old.value) <= SLACK * abs(old.value)
+            self._count_reversal(x, step, flat, slow_error)
         self.lengths.append(length)
         self.last_step = step
-        return dithering or self._close(x, step, hidden)
+        return self.reversals >= 3 or self._error_is_small(x, step, slow_error)
 
-    def _watched(self, g: Surrogate) -> Array:
+    def _monitored(self, g: Surrogate) -> Array:
         return np.asarray(g.value) if self.problem.stop_on_objective else g.anchor
 
-    def _close(self, x: Array, step: Array, hidden: float) -> bool:
+    def _error_is_small(self, x: Array, step: Array, slow_error: float) -> bool:
+        """Compare both estimates of the remaining error with the tolerance."""
         if len(self.lengths) < 3:
             return False
         a, b, c = self.lengths
@@ -71,33 +78,34 @@ class StoppingRule:
             return False
         error = c / (1 - rate)
         if self.problem.scale is not None:
-            return max(error, hidden) <= self.tol * self.problem.scale
+            return max(error, slow_error) <= self.tol * self.problem.scale
 
-        # The size of x is too lax a yardstick on offset data, and the distance travelled
-        # is too lax from a far start, so use the smaller. But x may be heading for zero.
-        size, travelled = norm(x), norm(x - self.origin)
+        # The error is relative to |x| or to |x - start|, whichever is smaller: the first
+        # is too large if the data have an offset, and the second if the start is far.
+        # If the limit is 0, then |x| is replaced by a small fraction of |x - start|.
+        size, travelled = norm(x), norm(x - self.start)
         if error > self.tol * min(travelled, max(size, self.tol * travelled)):
             return False
-        # The stretch magnifies rounding error too, so near zero it needs more room.
-        if hidden > self.tol * min(travelled, max(size, self.tol**0.5 * travelled)):
+        # Multiplying by m magnifies rounding error, so here that fraction is larger.
+        if slow_error > self.tol * min(travelled, max(size, self.tol**0.5 * travelled)):
             return False
-        # A coordinate in large units must not hide one in small units that still moves.
-        allowed = math.sqrt(self.tol) * (1 - rate) * abs(x - self.origin)
+        # A norm ignores a coordinate whose values are small, so test each one as well.
+        allowed = math.sqrt(self.tol) * (1 - rate) * abs(x - self.start)
         return bool((abs(step) <= allowed + EPS * size).all())
 
-    def _dithering(
-        self, x: Array, step: Array, length: float, flat: bool, hidden: float
-    ) -> bool:
-        """Notice tiny steps that turn back without shrinking: rounding error drives them."""
-        if (
-            self.lengths
-            and length >= self.lengths[-1]
-            and np.vdot(step, self.last_step) <= 0
-        ):
-            travelled = norm(x - self.origin)
-            size = max(norm(x), travelled, self.problem.scale or 0.0)
-            if length > (1e-6 if flat else 64 * EPS) * size:
-                self.dithers = 0
-            elif length <= 4 * self.plain or hidden <= self.tol * travelled:
-                self.dithers += 1  # any other leap may have turned back for a reason
-        return self.dithers >= 3
+    def _count_reversal(
+        self, x: Array, step: Array, flat: bool, slow_error: float
+    ) -> None:
+        """Count a tiny step that reverses the one before, and is no shorter.
+
+        Such steps come from error in the update, and more of them would gain nothing.
+        """
+        if np.vdot(step, self.last_step) > 0:
+            return
+        length, travelled = norm(step), norm(x - self.start)
+        size = max(norm(x), travelled, self.problem.scale or 0.0)
+        if length > (1e-6 if flat else 64 * EPS) * size:
+            self.reversals = 0
+        # A long extrapolation may reverse in order to correct a real error.
+        elif length <= 4 * self.plain_length or slow_error <= self.tol * travelled:
+            self.reversals += 1
