@@ -10,6 +10,7 @@ from mmviz.core.blocks import BlockProblem as BlockProblem
 from mmviz.core.checking.check import check as check
 from mmviz.core.checking.report import Report as Report
 from mmviz.core.custom import custom as custom
+from mmviz.core.inference.errors import standard_errors as standard_errors
 from mmviz.core.plots import PLOTS as _PLOTS
 from mmviz.core.problem import Problem as Problem
 from mmviz.core.problem import Surrogate as Surrogate

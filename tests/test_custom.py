@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy.optimize import brentq, lsq_linear
+from scipy.optimize import brentq, linprog, lsq_linear
 
 import mmviz
 
@@ -83,6 +83,23 @@ def test_an_edge_that_the_search_cannot_follow_is_refused(inside):
     for problem in declared, undeclared:
         with pytest.raises(ValueError, match="cannot follow. Give custom an update"):
             mmviz.solve(problem, [0.2, 0.8])
+
+
+def test_least_absolute_deviations_are_minimized_numerically():
+    rng = np.random.default_rng(7)
+    A, b = rng.normal(size=(15, 5)), rng.normal(size=15)
+
+    def f(x):
+        return np.abs(A @ x - b).sum()
+
+    problem = mmviz.custom(f, lambda x, a: f(x) + np.sum((x - a) ** 2))
+    least = -linprog(-b, A_eq=A.T, b_eq=np.zeros(5), bounds=(-1, 1)).fun  # its dual
+    assert mmviz.solve(problem, 3 * rng.normal(size=5)).value == pytest.approx(least)
+
+
+def test_a_surrogate_with_no_minimum_does_not_converge():
+    trace = mmviz.solve(mmviz.custom(lambda x: -x, lambda x, a: -x), 3, warn=False)
+    assert (trace.status, trace.x) == ("not_finite", 3)
 
 
 def test_a_kink_in_the_surrogate_is_found():

@@ -42,7 +42,7 @@ def custom(
         update can still be run and accelerated, but `check` and `show` can say less.
     update : callable, optional
         ``update(anchor)``, the next iterate. Without it, SciPy optimizes the surrogate
-        numerically, which is slower and good to about eight digits.
+        numerically, which is slower and good to about eight digits, or five at a kink.
     maximize : bool
         Whether to maximize. The surrogate must then lie below the objective.
     bounds : (low, high) or dict, optional

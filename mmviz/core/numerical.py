@@ -34,6 +34,8 @@ def minimize(
     search = _Search(g, anchor, low, high)
     probes = search.probe()
     for _ in range(ROUNDS):
+        if search.least == -math.inf:
+            return anchor + math.inf  # g has no minimum, and the run ends as not_finite
         search.call_scipy(probes)
         reached = search.least
         probes = search.probe()
@@ -90,7 +92,7 @@ class _Search:
         room = np.array([x[j] - self.low[j], self.high[j] - x[j]])
         length, found = 1e-8 * abs(x[j]) or 1e-12, Probe(1.0, 0.0, False, False)
         falling, blocked = np.ones(2, bool), False
-        while length < 1e100:
+        while length < 1e100 * (1 + abs(x[j])):
             changes = np.array([self(x + length * sign) - level for sign in signs])
             outside = np.isinf(changes)
             blocked |= bool((outside & falling).any())
@@ -106,6 +108,9 @@ class _Search:
             ):
                 break
             length *= 4 if size else 256
+        else:
+            if falling.any():
+                self.least = -math.inf
         return found._replace(blocked=blocked)
 
     def call_scipy(self, probes: list[Probe]) -> None:
@@ -151,12 +156,17 @@ class _Search:
 
         x, level, rng = self.best, self.least, np.random.default_rng(0)
         nudges, direction, gradients = np.diag(units / 1000), 0 * x, []
-        for _ in range(10 * x.size):
+        for _ in range(20 * x.size):
             near = x + units * (direction + rng.normal(size=x.size) / 10)
-            gradients.append([self(near + e) - self(near - e) for e in nudges])
-            if not 0 < (size := np.abs(gradients).max()) < math.inf:
+            ahead, behind = (
+                np.array([self(near + e) for e in s * nudges]) for s in (1, -1)
+            )
+            if not 0 < (size := np.abs(ahead - behind).max()) < math.inf:
                 return
-            G = np.transpose(gradients) / size
+            if np.abs(ahead + behind - 2 * self(near)).max() > size / 300:
+                continue  # a difference that spans a kink is no gradient
+            gradients.append(ahead - behind)
+            G = np.transpose(gradients) / np.abs(gradients).max()
             system = np.vstack([G, np.ones(len(gradients))])  # the weights sum to 1
             shortest = G @ nnls(system, np.append(0 * x, 1.0), maxiter=1000 * x.size)[0]
             if norm(shortest) < 1e-6:

@@ -108,15 +108,17 @@ class Problem(ABC):
         return describe(self)
 
 
-def flatten(problem: Problem, start: Point) -> tuple[Problem, Array]:
+def flatten(
+    problem: Problem, start: Point, name: str = "start"
+) -> tuple[Problem, Array]:
     """Check a problem and its start, and state both in terms of one real array."""
     if not isinstance(problem, Problem):
         raise TypeError(
             "problem must be a Problem; mmviz.custom makes one from functions"
         )
-    layout = layout_of(start, "start")
+    layout = layout_of(start, name)
     if isinstance(layout, Parts):
-        problem, start = problem.laid_out(layout), layout.pack(start, "start")
+        problem, start = problem.laid_out(layout), layout.pack(start, name)
     return problem, problem.as_start(start)
 
 
