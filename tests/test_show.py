@@ -14,8 +14,8 @@ def drawn(monkeypatch):
     """Draw one state of `show` on real axes, and return them with the read-outs."""
 
     def draw_state(problem, start, at, **options):
-        def animate(draw, background, step, **_):
-            axes = matplotlib.figure.Figure().subplots(2)
+        def animate(draw, background, step, panels, **_):
+            axes = matplotlib.figure.Figure().subplots(panels)
             background(axes)
             return axes, draw(axes, step.values[step.index(at)])
 
@@ -51,7 +51,7 @@ def test_one_variable_gives_the_curves_and_the_half_steps(drawn, sign):
         np.testing.assert_allclose(line(ax, "objective")[1], sign * x**2)
         assert line(ax, "its optimum").ravel().tolist() == [1, 2 * sign]
         assert line(ax, "$x_n$").ravel().tolist() == [here, sign * here**2]
-        assert progress.lines[-1].get_ydata() == [sign * here**2]
+        assert progress.lines[-1].get_ydata() == pytest.approx([here**2])
         assert readouts["$x_n$"] == str(here)
 
 
@@ -99,6 +99,78 @@ def test_bounds_are_marked(drawn, start):
     assert "outside the domain" in ax.get_legend_handles_labels()[1]
 
 
+@pytest.mark.parametrize("start", [4, [4, 3]])
+def test_the_window_stays_inside_the_domain(drawn, start):
+    def f(x):
+        return np.sum(x - 0.1 * np.log(x))
+
+    declared = bowl(bounds=(0.1, 4.5))
+    undeclared = mmviz.custom(f, lambda x, a: f(x), lambda a: (a + 0.1) / 2)
+    for problem, ends in [(declared, (0.1, 4.5)), (undeclared, (0, np.inf))]:
+        (ax, _), _ = drawn(problem, start, 1)
+        for low, high in [ax.get_xlim(), ax.get_ylim()][: np.size(start)]:
+            assert ends[0] <= low < ends[0] + 1e-4
+            assert 3 < high <= ends[1]
+        assert "outside the domain" not in ax.get_legend_handles_labels()[1]
+
+
+def test_the_progress_panel_keeps_late_steps_apart(drawn):
+    (_, progress), _ = drawn(mmviz.Cosine(4), 2, 1)
+    exact = np.cos(mmviz.first(mmviz.Cosine(4), 2, 13)) + 1
+    assert progress.get_yscale() == "log"
+    np.testing.assert_allclose(progress.lines[0].get_ydata(), exact, rtol=1e-6)
+
+
+@pytest.mark.parametrize("accelerate", ["squarem", "quasi-newton", "nesterov"])
+@pytest.mark.parametrize("size", [1, 2, 5])
+def test_an_accelerated_run_is_drawn_at_equal_work(drawn, accelerate, size):
+    problem = mmviz.custom(
+        lambda x: np.sum(np.cos(x)),
+        lambda x, a: np.sum(np.cos(a) - np.sin(a) * (x - a) + 5 * (x - a) ** 2),
+        lambda a: a + np.sin(a) / 10,
+    )
+    start = np.linspace(2, 2.6, size)
+    (ax, progress), readouts = drawn(problem, start, 7, accelerate=accelerate)
+    runs = [
+        mmviz.solve(problem, start, max_iter=n, accelerate=accelerate, warn=False)
+        for n in range(8)
+    ]
+    runs = [run for run in runs if run.n_updates <= 7]
+    *_, (name, value) = readouts.items()
+    assert float(value) == pytest.approx(runs[-1].value, rel=1e-7)
+    assert float(value) < float(readouts["$f(x_n)$"])
+    name = name.removeprefix("$f$ with ")
+    updates = line(progress, name)[0][: len(runs)]
+    assert updates.tolist() == [run.n_updates for run in runs]
+    if size < 3:
+        np.testing.assert_allclose(line(ax, name)[0], runs[-1].iterates[:, 0])
+
+
+@pytest.mark.parametrize("start", [4, [4, 2], [4, 2, 1]])
+def test_without_a_surrogate_none_is_drawn(drawn, start):
+    problem = mmviz.custom(lambda x: np.sum(x**2), update=lambda a: a / 2)
+    axes, readouts = drawn(problem, start, 1)
+    labels = {
+        text for ax in np.ravel(axes) for text in ax.get_legend_handles_labels()[1]
+    }
+    assert labels <= {"objective $f$", "$x_n$", "path"}
+    assert float(readouts["$f(x_n)$"]) == np.sum(np.square(start)) / 4
+    assert mmviz.show(problem, start, accelerate="squarem").step == 1
+
+
+def test_named_and_complex_parts_keep_their_names(drawn):
+    def f(x):
+        return x["p"] ** 2 + x["q"] ** 2
+
+    problem = mmviz.custom(f, lambda x, a: f(x), lambda a: {k: a[k] / 2 for k in a})
+    domain = {"q": (0, 3), "p": (-1, 5)}
+    (ax, _), readouts = drawn(problem, {"p": 4, "q": 2}, 1, domain=domain)
+    assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_xlim()) == ("p", "q", (-1, 5))
+    assert readouts["$x_n$"] == "{p: 2, q: 1}"
+    (ax, _), readouts = drawn(mmviz.custom(abs, update=lambda z: z / 2), 2 + 4j, 1)
+    assert (ax.get_ylabel(), readouts["$x_n$"]) == ("x.imag", "1+2j")
+
+
 def test_a_step_to_the_edge_of_the_domain_keeps_its_end():
     assert 0.7 + (0.1 - 0.7) < 0.1  # so the end of the line must not be recomputed
     problem = mmviz.custom(abs, lambda x, a: x, lambda a: 0.1, bounds=(0.1, 1))
@@ -126,6 +198,7 @@ def test_a_start_that_is_already_optimal_is_shown(start):
         (1, {"domain": 3}, "one pair"),
         ([1, 2], {"domain": ([0, 0, 0], 3)}, "domain has 3 variables"),
         ([1, 2, 3], {"domain": (0, 3)}, "one or two variables"),
+        (1, {"accelerate": "fast"}, "accelerate must be one of"),
         (1e200, {}, "no step to show"),
     ],
 )

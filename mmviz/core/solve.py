@@ -65,9 +65,15 @@ def solve(
         local optimum, but may be merely stationary.
     """
     problem, x = flatten(problem, start)
-    run = _Run(problem, Settings(tol, max_iter, accelerate, progress))
-    trace = run.trace(*run.descend(problem, x, run.max_iter))
+    flat = solve_flat(problem, x, Settings(tol, max_iter, accelerate, progress))
+    trace = Trace.of(flat, problem.layout.unpack)
     return trace.warn() if warn else trace
+
+
+def solve_flat(problem: Problem, x: Array, settings: Settings) -> Trace:
+    """Solve a problem that `flatten` returned, and leave its iterates as real arrays."""
+    run = _Run(problem, settings)
+    return run.trace(*run.descend(problem, x, run.max_iter))
 
 
 def anneal(
@@ -127,7 +133,9 @@ def anneal(
         if until is not None and until(first.layout.unpack(x)):
             break
     trace = Trace.of(
-        run.trace(status, message), parameters=np.array(run.history.parameters)
+        run.trace(status, message),
+        first.layout.unpack,
+        parameters=np.array(run.history.parameters),
     )
     return trace.warn() if warn else trace
 
@@ -204,7 +212,7 @@ class _Run:
     def trace(self, status: Status, message: str) -> Trace:
         return Trace(
             values=np.array(self.history.values),
-            iterates=self.mm.problem.layout.unpack(self.history.iterates()),
+            iterates=self.history.iterates(),
             kept=np.array(list(self.history.kept)),
             parameters=None,
             status=status,

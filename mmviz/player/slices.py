@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmviz.core.inputs import as_array
-from mmviz.core.problem import Array, Problem
+from mmviz.core.problem import Array, Problem, flatten
 
 SLICE = np.arange(-12, 45) / 20  # from -0.6 to 2.2, through 0 and 1 exactly
 
@@ -32,7 +32,8 @@ def along_step(
     f, g : ndarray
         Their values at each place, or NaN outside the domain.
     """
-    g = problem.surrogate(problem.as_start(anchor))
+    problem, x = flatten(problem, anchor, "anchor")
+    g = problem.surrogate(x)
     end = g.optimize()
     points = [
         end if place == 1 else g.anchor + place * (end - g.anchor)  # may be on an edge

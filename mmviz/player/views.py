@@ -7,25 +7,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmviz.core.box import read_box
+from mmviz.core.layout import Parts
 from mmviz.core.problem import Array, Problem, sense
 from mmviz.core.rounding import SLACK
 from mmviz.core.trace import Trace
 from mmviz.player import style
+from mmviz.player.progress import Accelerated
 from mmviz.player.slices import along_step, values
 from mmviz.player.steps import draw_move, half_step
+from mmviz.player.window import window
 
 
 class Curves:
     """The objective of one variable, with the current surrogate and the one before."""
 
-    description = (
-        "The objective as a curve, with a dashed surrogate at the current point."
-    )
+    description = "The objective as a curve, with the current point."
 
-    def __init__(self, problem: Problem, run: Trace, domain: Any) -> None:
+    def __init__(
+        self, problem: Problem, run: Trace, domain: Any, rival: Accelerated | None
+    ) -> None:
+        self.rival, self.names = rival, _names(problem, run)
         self.problem, self.run, self.path = problem, run, run.iterates.ravel()
-        low, high = _window(self.path[:, None], domain, 0.7)[:, 0]
+        points = _all_points(run, rival)
+        low, high = window(problem, points, points.reshape(-1, 1), domain, 0.7)[:, 0]
         visited = self.path[(low <= self.path) & (self.path <= high)]
         self.x = np.union1d(np.linspace(low, high, 240), visited)  # kinks may sit there
         points = self.x.reshape(-1, *np.shape(run.x))
@@ -38,19 +42,31 @@ class Curves:
         """Draw f, and frame the heights that the run visits rather than a nearby pole."""
         ax.plot(self.x, self.f, **style.objective(label="objective $f$"))
         _hatch_gaps(ax, self.x, self.f)
-        seen = np.append(self.run.values, self.optima)
+        seen = np.concatenate(
+            [self.run.values, self.optima, self.rival.values if self.rival else []]
+        )
         seen = seen[np.isfinite(seen)]
         reach = 2 * np.ptp(seen) or np.inf
         near = (self.f > seen.min() - reach) & (self.f < seen.max() + reach)
         seen = np.append(seen, self.f[near])
         pad = np.ptp(seen) or abs(seen[0]) or 1.0
         below, above = (0.3, 0.08) if self.problem.maximize else (0.08, 0.3)
-        ax.set(xlabel="$x$", ylabel="value", xlim=self.x[[0, -1]])
+        ax.set(xlabel=self.names[0], ylabel="value", xlim=self.x[[0, -1]])
         ax.set(ylim=(seen.min() - below * pad, seen.max() + above * pad))
 
     def draw(self, ax: Any, step: float) -> None:
         """Draw one half-step."""
-        _, n = half_step(step)
+        done, n = half_step(step)
+        if self.rival:
+            points = np.column_stack([self.rival.path, self.rival.values])
+            self.rival.draw(ax, points, step, linestyle="none")
+        if not self.problem.has_surrogate:
+            past = self.path[:done], self.run.values[:done]
+            ax.plot(*past, **style.path(linestyle="none"))
+            ax.plot(
+                self.path[done], self.run.values[done], **style.iterate(label="$x_n$")
+            )
+            return
         if n > 0 and step % 1:
             ax.plot(self.x, self.g[n - 1], **style.previous())
         ends = self.path[n : n + 2], self.run.values[n : n + 2], self.optima[n]
@@ -147,13 +163,14 @@ class Slices:
 
 
 class Contours:
-    """A map of two variables, with the path and the region that the surrogate vouches for."""
+    """A map of two variables, with the path and the contour of the surrogate through its anchor."""
 
-    description = (
-        "Contours of the objective, with the path and one contour of the surrogate."
-    )
+    description = "Contours of the objective, with the path of the iterates."
 
-    def __init__(self, problem: Problem, run: Trace, domain: Any) -> None:
+    def __init__(
+        self, problem: Problem, run: Trace, domain: Any, rival: Accelerated | None
+    ) -> None:
+        self.rival, self.names = rival, _names(problem, run)
         self.problem, self.run, self.sign = problem, run, sense(problem.maximize)
         self.path = path = run.iterates.reshape(-1, 2)
         # The first surrogate's level set is roughly a ball about its optimum.
@@ -161,8 +178,9 @@ class Contours:
         unlike_units = SLACK < spans.min() / (spans.max() or 1) < 0.05
         if not unlike_units:
             radius = np.hypot(*radius)
-        framed = np.vstack([path, path[1] - radius, path[1] + radius])
-        self.window = _window(framed, domain, 0.2)
+        points = _all_points(run, rival)
+        framed = np.vstack([points.reshape(-1, 2), path[1] - radius, path[1] + radius])
+        self.window = window(problem, points, framed, domain, 0.2)
 
     def _heights(
         self, f: Callable[[Array], float], window: Array, side: int
@@ -186,13 +204,15 @@ class Contours:
         if outside.any():
             ax.contourf(x, y, outside, [0.5, 1.5], colors="none", hatches=["/"])
             ax.fill([], [], **_OUTSIDE)
-        ax.set(xlim=self.window[:, 0], xlabel="first coordinate")
-        ax.set(ylim=self.window[:, 1], ylabel="second coordinate")
+        ax.set(xlim=self.window[:, 0], xlabel=self.names[0])
+        ax.set(ylim=self.window[:, 1], ylabel=self.names[1])
 
     def draw(self, ax: Any, step: float) -> None:
         """Draw one half-step."""
         done, n = half_step(step)
-        if step > 0:
+        if self.rival:
+            self.rival.draw(ax, self.rival.path, step)
+        if step > 0 and self.problem.has_surrogate:
             self._draw_level_set(ax, n)
             ax.plot(*self.path[n + 1], **style.optimum())
         ax.plot(*self.path[: done + 1].T, **style.path(label="path"))
@@ -212,26 +232,6 @@ class Contours:
         ax.plot([], [], **style.surrogate(label="a contour of $g$"))
 
 
-class Progress:
-    """The objective, step by step."""
-
-    description = "The value of the objective at each step."
-
-    def __init__(self, run: Trace) -> None:
-        self.values = run.values
-
-    def background(self, ax: Any) -> None:
-        """Draw the whole run."""
-        dot = "o" if len(self.values) <= 40 else ""
-        ax.plot(self.values, **style.objective(lw=1.4, marker=dot, markersize=3.5))
-        ax.set(xlabel="step $n$", ylabel="objective $f(x_n)$")
-        ax.locator_params(axis="x", integer=True, nbins=6)
-
-    def draw(self, ax: Any, step: float) -> None:
-        """Mark the current step."""
-        ax.plot(int(step), self.values[int(step)], **style.iterate())
-
-
 _OUTSIDE: dict[str, Any] = {
     "facecolor": "none",
     "hatch": "/",
@@ -240,21 +240,20 @@ _OUTSIDE: dict[str, Any] = {
 }
 
 
+def _names(problem: Problem, run: Trace) -> list[str]:
+    """Name the axes of one or two variables."""
+    if isinstance(problem.layout, Parts):
+        return problem.layout.labels()
+    return ["$x$"] if np.size(run.x) == 1 else ["first coordinate", "second coordinate"]
+
+
+def _all_points(run: Trace, rival: Accelerated | None) -> Array:
+    """Stack the iterates of both runs."""
+    others = np.reshape(rival.path if rival else [], (-1, *np.shape(run.x)))
+    return np.concatenate([run.iterates, others])
+
+
 def _hatch_gaps(ax: Any, x: Array, f: Array) -> None:
     if np.isnan(f).any():
         height = ax.get_xaxis_transform()
         ax.fill_between(x, 0, 1, where=np.isnan(f), transform=height, **_OUTSIDE)
-
-
-def _window(points: Array, domain: Any, margin: float) -> Array:
-    """Return the low and the high end of each coordinate, as two rows."""
-    if domain is None:
-        span = np.ptp(points, axis=0)
-        span = np.where(span > 0, span, span.max() or np.abs(points).max() or 1.0)
-        return np.array([points.min(0) - margin * span, points.max(0) + margin * span])
-    ends = np.reshape(read_box(domain, "domain"), (2, -1))
-    if ends.shape[1] not in (1, points.shape[1]):
-        raise ValueError(
-            f"domain has {ends.shape[1]} variables, but x has {points.shape[1]}"
-        )
-    return ends + np.zeros(points.shape[1])
