@@ -26,7 +26,7 @@ lint: $(READY)
 
 test: lint  ## Every check
 	OPENBLAS_NUM_THREADS=1 $(RUN) pytest -q -n 2 --ignore tests/browser --ignore tests/released
-	$(RUN) pytest -q --nbval -W default book
+	$(RUN) pytest -q --nbval --nbval-current-env -W default book
 	$(RUN) pytest -q -n 2 tests/released
 	$(MAKE) book
 	$(RUN) pytest -q -n 2 tests/browser

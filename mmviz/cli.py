@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import http.server
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -121,6 +122,8 @@ def _lab(options: argparse.Namespace) -> None:
         subprocess.run(
             [sys.executable, "-P", "-m", "jupyterlab", "index.ipynb"],
             cwd=options.folder,
+            # Prefer the kernel of the Python that has mmviz to a user's own "python3".
+            env={"JUPYTER_PREFER_ENV_PATH": "1", **os.environ},
             check=True,
         )
 

@@ -11,13 +11,14 @@ from typing import Any
 import nbformat
 from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.errors import ExtensionError
 from sphinx.util.logging import getLogger
-from traitlets.config import Config as Settings
 
 _PACKAGE = Path(__file__).parent
 _MAKES_FIGURE = re.compile(r"^mmviz\.(?:animate|show|still|surface)\(", re.MULTILINE)
@@ -38,17 +39,23 @@ def execute(path: Path, timeout: int = 300, timing: bool = False) -> Any:
     notebook = nbformat.read(path, 4)  # type: ignore[no-untyped-call]
     # Chapters run side by side, so each gets one core.
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    # With no folder to search, "python3" is this very Python, and not a user's kernel.
+    kernel = AsyncKernelManager(
+        kernel_name="python3",
+        kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
+        transport_encryption="auto",
+    )
     client = NotebookClient(
         notebook,
+        kernel,
         timeout=timeout,
         store_widget_state=False,
         record_timing=timing,
         shutdown_kernel="immediate",
-        config=Settings({"KernelManager": {"transport_encryption": "auto"}}),
         resources={"metadata": {"path": path.parent}},
     )
     try:
-        return client.execute(env=environment)
+        return client.execute(env=environment, cleanup_kc=True)
     except CellExecutionError as error:
         raise ExtensionError(f"{path.name} failed:\n{error}") from None
 

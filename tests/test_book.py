@@ -1,5 +1,6 @@
 """The form of the stored notebooks, and the build's own guards."""
 
+import json
 import re
 import subprocess
 import sys
@@ -9,10 +10,16 @@ import nbformat
 import pytest
 
 import mmviz
+from mmviz.site import execute
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("book/*.ipynb"))
 NOT_CHAPTERS = {"index", "summary", "history", "teaching"}
+
+
+def listed_in_the_reference():
+    text = (ROOT / "book/api.md").read_text("utf-8")
+    return set(re.findall(r":: mmviz\.(?:player\.|core\.)?(\w+)", text))
 
 
 def test_every_notebook_is_in_the_contents():
@@ -67,19 +74,41 @@ def test_a_page_without_its_figures_fails_the_build(tmp_path):
     assert "index.html has 0 of its 1 figures" in result.stderr
 
 
+def test_chapters_run_in_this_python_whatever_kernels_the_user_has(
+    tmp_path, monkeypatch
+):
+    other = tmp_path / "kernels" / "python3"
+    other.mkdir(parents=True)
+    spec = {"argv": ["another-python"], "display_name": "Mine", "language": "python"}
+    (other / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    notebook = nbformat.read(ROOT / "book/index.ipynb", 4)
+    notebook.cells = [nbformat.v4.new_code_cell("import sys; print(sys.executable)")]
+    nbformat.write(notebook, tmp_path / "page.ipynb")
+    [printed] = execute(tmp_path / "page.ipynb").cells[0].outputs
+    assert printed.text.strip() == sys.executable
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_chapter_uses_only_names_in_the_reference(path):
+    cells = nbformat.read(path, 4).cells
+    code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
+    used = set(re.findall(r"\bmmviz\.(\w+)", code))
+    for names in re.findall(r"^from mmviz import (.*)", code, re.MULTILINE):
+        used |= set(names.split(", "))
+    assert used <= listed_in_the_reference()
+
+
 def test_every_public_name_is_in_the_reference():
-    listed = set(
-        re.findall(
-            r":: mmviz\.(?:player\.|core\.)?(\w+)", (ROOT / "book/api.md").read_text()
-        )
-    )
     public = {
         name
         for name in dir(mmviz)
         if name[0] != "_"
         and getattr(getattr(mmviz, name), "__module__", "")[:6] == "mmviz."
     }
-    assert listed == public | {"acceleration", "style", "data"}
+    assert (
+        listed_in_the_reference() - {"acceleration", "style", "data", "study"} == public
+    )
 
 
 def test_every_citation_is_in_the_bibliography():
