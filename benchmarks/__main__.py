@@ -5,6 +5,8 @@ import importlib
 import pkgutil
 import time
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks import races
 from benchmarks.race import run
 
@@ -16,6 +18,7 @@ parser.add_argument("--seed", type=int, default=2027)
 parser.add_argument(
     "--cpu", action="store_true", help="use CPU time, for a busy machine"
 )
+parser.add_argument("--threads", type=int, default=1, help="for both sides")
 options = parser.parse_args()
 
 names = options.modules or [
@@ -27,25 +30,18 @@ chosen = [
     for race in importlib.import_module(f"benchmarks.races.{name}").RACES
     if options.job in race.job
 ]
-for size in [options.size] if options.size else ["classroom", "large"]:
-    columns = [
-        "Job",
-        "Size",
-        "Peer",
-        "Target",
-        "Matched",
-        "Defaults",
-        "Loss: ours, peer's",
-    ]
-    columns += ["Peak MB", "Growth"] * (size == "large")
-    print(
-        f"\n### {size.capitalize()} size\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|"
-    )
+COLUMNS = {
+    "classroom": ["Job", "Peer", "Size", "Ratio", "Peer's loss", "Matched"],
+    "large": ["Job", "Peer", "Size", "Ratio", "Target", "Other shapes"],
+}
+COLUMNS["large"] += ["Peer's loss", "Matched", "Peak MB"]
+clock = time.process_time if options.cpu else time.perf_counter
+threadpool_limits(options.threads)
+for size in [options.size] if options.size else COLUMNS:
+    columns = COLUMNS[size]
+    print(f"\n### {size.capitalize()} size\n")
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
     for race in chosen:
-        if race.rows[size == "large"] is None:
-            continue
-        clock = time.process_time if options.cpu else time.perf_counter
-        row = run(race, size == "large", options.seed, clock)
-        print(
-            f"| {' | '.join(row.get(column, '') for column in columns)} |", flush=True
-        )
+        if size == "large" or race.classroom:
+            row = run(race, size == "large", options.seed, clock)
+            print(f"| {' | '.join(row[column] for column in columns)} |", flush=True)

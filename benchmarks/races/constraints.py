@@ -6,15 +6,15 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 import mmviz
-from benchmarks.race import Race
+from benchmarks.race import Race, Shape
 
 BALLS = 5
 NONZEROS = 5
 
 
-def centres(size: int, rng: np.random.Generator) -> np.ndarray:
+def centres(shape: Shape, rng: np.random.Generator) -> np.ndarray:
     """Place unit balls so that they just fail to meet."""
-    return rng.normal(size=(BALLS, size)) * 1.3 / np.sqrt(size)
+    return rng.normal(size=(BALLS, shape.rows)) * 1.3 / np.sqrt(shape.rows)
 
 
 def balls(centres: np.ndarray) -> list[mmviz.ClosedSet]:
@@ -36,8 +36,14 @@ def lbfgs(centres: np.ndarray, bounds: Bounds | None = None) -> np.ndarray:
     return minimize(proximity, start, (centres,), "L-BFGS-B", True, bounds=bounds).x
 
 
-def regression(size: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def unknowns(shape: Shape) -> int:
+    """Give the order of a dense matrix: from 300 to 1,342 at the large sizes."""
+    return round(3 * shape.rows**0.5)
+
+
+def regression(shape: Shape, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Give X'X and X'y of a regression whose coefficients lie well outside the unit ball."""
+    size = unknowns(shape)
     X = rng.normal(size=(2 * size, size)) / np.sqrt(2 * size)
     return X.T @ X, X.T @ X @ rng.normal(size=size) * 2 / np.sqrt(size)
 
@@ -72,8 +78,9 @@ def proximal(data: tuple[np.ndarray, ...], **options: Any) -> np.ndarray:
     ).x
 
 
-def covariance(size: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def covariance(shape: Shape, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Give the covariance of a sample with one weak, sparse factor."""
+    size = unknowns(shape)
     X = rng.normal(size=(size, size))
     X[:, :NONZEROS] += 0.7 * rng.normal(size=(size, 1))
     return (X.T @ X / size,)
@@ -92,60 +99,69 @@ def truncated_power(data: tuple[np.ndarray, ...]) -> np.ndarray:
     return x
 
 
+def nonnegative(centres: np.ndarray) -> np.ndarray:
+    """Minimize the proximity with SciPy, over x >= 0."""
+    return lbfgs(centres, Bounds(0))
+
+
+def alternating(centres: np.ndarray, *start: np.ndarray, **options: Any) -> np.ndarray:
+    """Do the same by alternating projections."""
+    return mmviz.alternating_projections(
+        [mmviz.Box(0), *balls(centres)], *start, **options
+    ).x
+
+
 PROJECTIONS: dict[str, Any] = {
     "peer": "SciPy L-BFGS-B",
-    "target": None,
-    "rows": (10, 100_000),
+    "classroom": Shape(10),
     "data": centres,
-    "size": lambda size: f"{BALLS} balls, {size:,} unknowns",
+    "size": lambda shape: f"{BALLS} balls, {shape.rows:,} unknowns",
     "loss": lambda centres, x: proximity(x, centres)[0],
 }
 RACES = [
     Race(
         job="Averaged projections",
-        theirs=lbfgs,
-        ours=lambda c, n: mmviz.averaged_projections(balls(c), 0 * c[0], max_iter=n).x,
-        our_default=lambda c: mmviz.averaged_projections(balls(c)).x,
+        ours=lambda c: mmviz.averaged_projections(balls(c)).x,
+        theirs={"": lbfgs},
+        matched=(
+            lbfgs,
+            lambda c, n: mmviz.averaged_projections(balls(c), 0 * c[0], max_iter=n).x,
+        ),
         **PROJECTIONS,
     ),
     Race(
         job="Alternating projections, x >= 0",
-        theirs=lambda c: lbfgs(c, Bounds(0)),
-        ours=lambda c, n: (
-            mmviz.alternating_projections(
-                [mmviz.Box(0), *balls(c)], 0 * c[0], max_iter=n
-            ).x
-        ),
-        our_default=lambda c: (
-            mmviz.alternating_projections([mmviz.Box(0), *balls(c)]).x
-        ),
+        ours=alternating,
+        theirs={"": nonnegative},
+        matched=(nonnegative, lambda c, n: alternating(c, 0 * c[0], max_iter=n)),
         **PROJECTIONS,
     ),
     Race(
         job="Proximal distance",
         peer="SciPy SLSQP",
-        target=None,
-        rows=(10, 1000),
+        classroom=Shape(11),
         data=regression,
-        size=lambda size: f"least squares in a ball, {size:,} unknowns",
+        size=lambda shape: f"least squares in a ball, {unknowns(shape):,} unknowns",
         # SLSQP may end a little outside, where the error is lower.
         loss=lambda data, x: quadratic(data, x / max(1, np.linalg.norm(x))),
-        theirs=slsqp,
-        ours=lambda data, n: proximal(data, max_iter=n),
-        our_default=proximal,
+        ours=proximal,
+        theirs={"": slsqp},
+        matched=(slsqp, lambda data, n: proximal(data, max_iter=n)),
     ),
     Race(
         job="Sparse eigenvector",
         peer="plain truncated power method",
-        target=None,
-        rows=(20, 1000),
+        classroom=Shape(44),
         data=covariance,
-        size=lambda size: f"{size:,} x {size:,}, k = {NONZEROS}",
+        size=lambda shape: f"order {unknowns(shape):,}, k = {NONZEROS}",
         loss=lambda data, x: -float(x @ data[0] @ x),
-        theirs=truncated_power,
-        ours=lambda d, n: (
-            mmviz.sparse_eigenvector(*d, NONZEROS, restarts=1, max_iter=n).x
+        ours=lambda d: mmviz.sparse_eigenvector(*d, NONZEROS).x,
+        theirs={"": truncated_power},
+        matched=(
+            truncated_power,
+            lambda d, n: (
+                mmviz.sparse_eigenvector(*d, NONZEROS, restarts=1, max_iter=n).x
+            ),
         ),
-        our_default=lambda d: mmviz.sparse_eigenvector(*d, NONZEROS).x,
     ),
 ]

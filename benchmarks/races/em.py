@@ -1,5 +1,6 @@
 """The Gaussian mixture against scikit-learn's, and the Poisson mixture against SciPy."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,17 +8,17 @@ from scipy import optimize, special, stats
 from sklearn.mixture import GaussianMixture
 
 import mmviz
-from benchmarks.race import Race
+from benchmarks.race import Race, Shape
 
 
-def shape(rows: int) -> tuple[int, int]:
-    """Give the number of columns and of components."""
-    return (10, 5) if rows > 1000 else (2, 3)
+def components(shape: Shape) -> int:
+    """Give the number of Gaussian components: from 2 to 7."""
+    return 2 + shape.k // 10
 
 
-def data(rows: int, rng: np.random.Generator) -> tuple[Any, ...]:
+def data(shape: Shape, rng: np.random.Generator) -> tuple[Any, ...]:
     """Draw overlapping, correlated components, and a start near their centres."""
-    d, k = shape(rows)
+    rows, d, k = shape.rows, shape.columns, components(shape)
     z = rng.integers(k, size=rows)
     means = rng.normal(size=(k, d))
     means *= 2 / np.linalg.norm(means, axis=1, keepdims=True)
@@ -40,7 +41,7 @@ def loss(given: tuple[Any, ...], fit: Any) -> float:
     return -float(special.logsumexp(log_joint, axis=0).sum())
 
 
-def theirs(given: tuple[Any, ...]) -> GaussianMixture:
+def from_start(given: tuple[Any, ...]) -> GaussianMixture:
     """Run scikit-learn from the shared start, whose covariances are their own inverses."""
     y, k, (weights, means, identities) = given
     return GaussianMixture(
@@ -54,9 +55,16 @@ def theirs(given: tuple[Any, ...]) -> GaussianMixture:
     ).fit(y)
 
 
-def tallies(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def scikit_learn(given: tuple[Any, ...], **options: Any) -> GaussianMixture:
+    """Let scikit-learn choose its own starts."""
+    return GaussianMixture(given[1], max_iter=10_000, random_state=0, **options).fit(
+        given[0]
+    )
+
+
+def tallies(shape: Shape, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Draw from three overlapping Poisson laws, and give a start: two weights, three means."""
-    y = rng.poisson(rng.choice([2.0, 6.0, 13.0], rows, p=[0.5, 0.3, 0.2]))
+    y = rng.poisson(rng.choice([2.0, 6.0, 13.0], shape.rows, p=[0.5, 0.3, 0.2]))
     return y, np.array([1 / 3, 1 / 3, 1, 5, 10])
 
 
@@ -88,27 +96,37 @@ def lbfgs(given: tuple[np.ndarray, ...]) -> np.ndarray:
 RACES = [
     Race(
         job="Gaussian mixture",
-        peer="scikit-learn, tol=1e-8",
-        target=5,
-        rows=(300, 50_000),
+        peer="scikit-learn",
+        classroom=Shape(300, 2, 10),
         data=data,
-        size=lambda rows: "{:,} x {}, k = {}".format(rows, *shape(rows)),
+        size=lambda s: f"{s.rows:,} x {s.columns}, k = {components(s)}",
         loss=loss,
-        theirs=theirs,
-        ours=lambda d, n: mmviz.gaussian_mixture(d[0], d[1], start=d[2], max_iter=n),
-        their_default=lambda d: GaussianMixture(d[1], random_state=0).fit(d[0]),
-        our_default=lambda d: mmviz.gaussian_mixture(d[0], d[1]),
+        ours=lambda d: mmviz.gaussian_mixture(d[0], d[1]),
+        theirs={
+            "": scikit_learn,
+            **{
+                f"tol=1e-{digits}": partial(scikit_learn, tol=10.0**-digits)
+                for digits in (4, 5, 6, 8)
+            },
+            "tol=1e-6, n_init=5": partial(scikit_learn, tol=1e-6, n_init=5),
+        },
+        matched=(
+            from_start,
+            lambda d, n: mmviz.gaussian_mixture(d[0], d[1], start=d[2], max_iter=n),
+        ),
     ),
     Race(
         job="Poisson mixture",
         peer="SciPy L-BFGS-B",
-        target=None,
-        rows=(300, 1_000_000),
+        classroom=Shape(300),
         data=tallies,
-        size=lambda rows: f"{rows:,} counts, k = 3",
+        size=lambda shape: f"{shape.rows:,} counts, k = 3",
         loss=poisson_loss,
-        theirs=lbfgs,
-        ours=lambda d, n: mmviz.poisson_mixture(d[0], 3, start=d[1], max_iter=n).x,
-        our_default=lambda d: mmviz.poisson_mixture(d[0], 3).x,
+        ours=lambda d: mmviz.poisson_mixture(d[0], 3).x,
+        theirs={"one good start": lbfgs},
+        matched=(
+            lbfgs,
+            lambda d, n: mmviz.poisson_mixture(d[0], 3, start=d[1], max_iter=n).x,
+        ),
     ),
 ]

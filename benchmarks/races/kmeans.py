@@ -1,5 +1,6 @@
 """Lloyd's algorithm against scikit-learn's, and k-POD against the kpod package."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,40 +8,28 @@ from kPOD import k_pod
 from sklearn.cluster import KMeans
 
 import mmviz
-from benchmarks.race import Race
+from benchmarks.race import Race, Shape
 
 STEPS = 20
 
 
-def blobs(rows: int, d: int, k: int, rng: np.random.Generator) -> Any:
-    """Draw k round clusters that overlap a little."""
+def blobs(shape: Shape, rng: np.random.Generator) -> tuple[Any, ...]:
+    """Draw k round clusters that overlap a little, and some of the rows as a start."""
+    rows, d, k = shape
     centres = rng.normal(size=(k, d)) * 5 / np.sqrt(d)
-    return centres[rng.integers(k, size=rows)] + rng.normal(size=(rows, d))
-
-
-def shape(rows: int) -> tuple[int, int]:
-    """Give the number of columns and of clusters for Lloyd's algorithm."""
-    return (30, 50) if rows > 1000 else (4, 5)
-
-
-def complete(rows: int, rng: np.random.Generator) -> tuple[Any, ...]:
-    """Draw the rows, and some of them as the start."""
-    d, k = shape(rows)
-    y = blobs(rows, d, k, rng)
+    y = centres[rng.integers(k, size=rows)] + rng.normal(size=(rows, d))
     return y, k, y[:k].copy()
 
 
-def wide(rows: int, rng: np.random.Generator) -> tuple[Any, ...]:
-    """Draw long rows in a few clusters, like images of digits."""
-    y = blobs(rows, 784, 10, rng)
-    return y, 10, y[:10].copy()
-
-
-def gappy(rows: int, rng: np.random.Generator) -> tuple[Any, ...]:
+def gappy(shape: Shape, rng: np.random.Generator) -> tuple[Any, ...]:
     """Draw the rows, and hide a quarter of their cells."""
-    d, k = (30, 10) if rows > 200 else (10, 3)
-    y = blobs(rows, d, k, rng)
+    y, k, _ = blobs(shape, rng)
     return np.where(rng.random(y.shape) < 0.25, np.nan, y), k
+
+
+def size(shape: Shape) -> str:
+    """Describe a clustering job."""
+    return "{:,} x {}, k = {}".format(*shape)
 
 
 def loss(given: tuple[Any, ...], centres: Any) -> float:
@@ -60,58 +49,46 @@ def kpod(given: tuple[Any, ...]) -> Any:
     return k_pod(*given)[1]
 
 
-LLOYD: dict[str, Any] = {
-    "rows": (300, 100_000),
-    "data": complete,
-    "size": lambda rows: "{:,} x {}, k = {}".format(rows, *shape(rows)),
-    "loss": loss,
+RESTARTED = {
+    "": lloyd,
+    **{f"n_init={n}": partial(lloyd, n_init=n) for n in (3, 10)},
 }
 STEP_FOR_STEP: dict[str, Any] = {
-    "theirs": lambda d: lloyd(d, init=d[2], n_init=1, max_iter=STEPS, tol=0),
-    "ours": lambda d, n: mmviz.kmeans(d[0], d[1], start=d[2], max_iter=n).x,
-    "steps": STEPS,
+    "job": f"Lloyd, up to {STEPS} steps",
+    "peer": "scikit-learn",
+    "target": 1,
+    "data": blobs,
+    "size": size,
+    "loss": loss,
+    "ours": lambda d: mmviz.kmeans(d[0], d[1], start=d[2], max_iter=STEPS).x,
+    "theirs": {"": lambda d: lloyd(d, init=d[2], n_init=1, max_iter=STEPS, tol=0)},
+    "slack": None,
 }
-
 RACES = [
     Race(
-        job="k-POD",
+        job="k-means",
+        peer="scikit-learn",
+        classroom=Shape(300, 4, 5),
+        data=blobs,
+        size=size,
+        loss=loss,
+        ours=lambda d: mmviz.kmeans(d[0], d[1]).x,
+        theirs=RESTARTED,
+        slack=1e-4,
+    ),
+    Race(classroom=Shape(300, 4, 5), **STEP_FOR_STEP),
+    Race(classroom=None, large=Shape(20_000, 784, 10), **STEP_FOR_STEP),
+    Race(
+        job="k-POD, a quarter missing",
         peer="kpod",
-        target=100,
-        rows=(150, 2500),
+        classroom=Shape(150, 10, 3),
+        large=Shape(10_000, 30, 10),  # the peer needs minutes for the drawn shapes
         data=gappy,
-        size=lambda rows: f"{rows:,} x {30 if rows > 200 else 10}, a quarter missing",
+        size=size,
         loss=loss,
-        theirs=kpod,
-        ours=lambda d, n: mmviz.kmeans(*d, restarts=1, max_iter=n).x,
-        our_default=lambda d: mmviz.kmeans(*d).x,
-    ),
-    Race(
-        job=f"Lloyd, up to {STEPS} steps",
-        peer="scikit-learn",
-        target=1,
-        their_default=lloyd,
-        our_default=lambda d: mmviz.kmeans(d[0], d[1]).x,
-        **STEP_FOR_STEP,
-        **LLOYD,
-    ),
-    Race(
-        job=f"Lloyd, up to {STEPS} steps",
-        peer="scikit-learn",
-        target=None,
-        rows=(None, 20_000),
-        data=wide,
-        size=lambda rows: f"{rows:,} x 784, k = 10",
-        loss=loss,
-        **STEP_FOR_STEP,
-    ),
-    Race(
-        job="k-means, ten restarts",
-        peer="scikit-learn, n_init=10",
-        target=None,
-        theirs=lambda d: lloyd(d, n_init=10),
-        ours=lambda d, n: mmviz.kmeans(d[0], d[1], restarts=10, max_iter=n).x,
-        steps=300,
-        our_default=lambda d: mmviz.kmeans(d[0], d[1]).x,
-        **LLOYD,
+        ours=lambda d: mmviz.kmeans(*d).x,
+        theirs={"": kpod},
+        slack=1e-4,
+        matched=(kpod, lambda d, n: mmviz.kmeans(*d, restarts=1, max_iter=n).x),
     ),
 ]

@@ -6,16 +6,15 @@ from geom_median.numpy import compute_geometric_median
 from scipy.optimize import minimize
 
 import mmviz
-from benchmarks.race import Race
-from benchmarks.races.robust import columns
+from benchmarks.race import Race, Shape
 
 Q = 0.75
 
 
-def heavy_tailed(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def heavy_tailed(shape: Shape, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Make a linear model whose errors follow Student's law with 3 degrees of freedom."""
-    X = rng.normal(size=(rows, columns(rows)))
-    y = 1 + X @ rng.normal(size=X.shape[1]) + rng.standard_t(3, rows)
+    X = rng.normal(size=shape[:2])
+    y = 1 + X @ rng.normal(size=X.shape[1]) + rng.standard_t(3, shape.rows)
     return X, y, sm.add_constant(X)
 
 
@@ -25,15 +24,10 @@ def check_loss(data: tuple[np.ndarray, ...], beta: np.ndarray) -> float:
     return float(np.maximum(Q * r, (Q - 1) * r).sum())
 
 
-def dimension(rows: int) -> int:
-    """Give a larger cloud more coordinates."""
-    return 30 if rows >= 10_000 else 2
-
-
-def cloud(rows: int, rng: np.random.Generator) -> np.ndarray:
+def cloud(shape: Shape, rng: np.random.Generator) -> np.ndarray:
     """Make normal points, and move a fifth of them away."""
-    points = rng.normal(size=(rows, dimension(rows)))
-    points[: rows // 5] += 10
+    points = rng.normal(size=shape[:2])
+    points[: shape.rows // 5] += 10
     return points
 
 
@@ -55,34 +49,42 @@ def lbfgs(points: np.ndarray) -> np.ndarray:
     ).x
 
 
+def quantreg(data: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Run statsmodels."""
+    return sm.QuantReg(data[1], data[2]).fit(Q).params
+
+
 RACES = [
     Race(
         job="Quantile regression",
         peer="statsmodels `QuantReg`",
         target=4,
-        rows=(200, 100_000),
+        classroom=Shape(200, 3),
         data=heavy_tailed,
-        size=lambda rows: f"{rows:,} x {columns(rows)}",
         loss=check_loss,
-        theirs=lambda d: sm.QuantReg(d[1], d[2]).fit(Q).params,
-        ours=lambda d, n: mmviz.quantile_regression(d[0], d[1], Q, max_iter=n).x,
-        our_default=lambda d: mmviz.quantile_regression(d[0], d[1], Q).x,
+        ours=lambda d: mmviz.quantile_regression(d[0], d[1], Q).x,
+        theirs={"": quantreg},
+        matched=(
+            quantreg,
+            lambda d, n: mmviz.quantile_regression(*d[:2], Q, max_iter=n).x,
+        ),
     )
 ] + [
     Race(
         job="Geometric median",
         peer=peer,
-        target=target,
-        rows=(200, 100_000),
+        classroom=Shape(200, 2),
         data=cloud,
-        size=lambda rows: f"{rows:,} x {dimension(rows)}",
         loss=total_distance,
-        theirs=theirs,
-        ours=lambda p, n: mmviz.geometric_median(p, start=p.mean(axis=0), max_iter=n).x,
-        our_default=lambda p: mmviz.geometric_median(p).x,
+        ours=lambda points: mmviz.geometric_median(points).x,
+        theirs={"": theirs},
+        matched=(
+            theirs,
+            lambda p, n: mmviz.geometric_median(p, start=p.mean(axis=0), max_iter=n).x,
+        ),
     )
-    for peer, target, theirs in [
-        ("SciPy L-BFGS-B", 1.5, lbfgs),
-        ("geom-median", 50, lambda p: compute_geometric_median(p).median),
+    for peer, theirs in [
+        ("SciPy L-BFGS-B", lbfgs),
+        ("geom-median", lambda p: compute_geometric_median(p).median),
     ]
 ]

@@ -6,20 +6,16 @@ from scipy.stats import pmean
 from sklearn.cluster import KMeans
 
 import mmviz
-from benchmarks.race import Race
+from benchmarks.race import Race, Shape
+from benchmarks.races.kmeans import RESTARTED, size
 
 Data = tuple[np.ndarray, np.ndarray]  # the rows and a start
 S0 = -3.0
 
 
-def shape(rows: int) -> tuple[int, int]:
-    """Give a larger problem more columns and more clusters."""
-    return (30, 50) if rows >= 10_000 else (10, 10)
-
-
-def overlapping(rows: int, rng: np.random.Generator) -> Data:
+def overlapping(shape: Shape, rng: np.random.Generator) -> Data:
     """Make clusters so blurred that Lloyd's algorithm uses every step it is given."""
-    d, k = shape(rows)
+    rows, d, k = shape
     y = rng.normal(size=(k, d))[rng.integers(k, size=rows)]
     y += 3 * rng.normal(size=(rows, d))
     return y, y[:k] + 0.1 * rng.normal(size=(k, d))
@@ -60,43 +56,47 @@ def ours(data: Data, steps: int) -> np.ndarray:
 
 
 COMMON = {
-    "rows": (1000, 100_000),
+    "classroom": Shape(1000, 10, 10),
     "data": overlapping,
-    "size": lambda rows: "{:,} x {}, k = {}".format(rows, *shape(rows)),
+    "size": size,
     "loss": loss,
-    "ours": ours,
 }
 RACES = [
+    Race(
+        job="Power k-means",
+        peer="scikit-learn `KMeans`",
+        ours=lambda data: mmviz.power_kmeans(data[0], len(data[1])).x,
+        theirs={
+            setting: lambda data, fit=fit: fit((data[0], len(data[1])))
+            for setting, fit in RESTARTED.items()
+        },
+        slack=1e-4,
+        **COMMON,
+    ),
     Race(
         job="Power k-means, 20 steps",
         peer="scikit-learn, 20 Lloyd steps",
         target=1 / 3,
-        theirs=lambda data: lloyd(data, 20),
-        steps=20,
-        their_default=lambda data: (
-            KMeans(len(data[1]), random_state=0).fit(data[0]).cluster_centers_
-        ),
-        our_default=lambda data: mmviz.power_kmeans(data[0], len(data[1])).x,
+        ours=lambda data: ours(data, 20),
+        theirs={"": lambda data: lloyd(data, 20)},
+        slack=None,
         **COMMON,
     ),
     Race(
         job="Power k-means, 8 steps",
         peer="plain broadcasting",
-        target=10,
-        theirs=lambda data: broadcasting(data, 8),
-        steps=8,
+        ours=lambda data: ours(data, 8),
+        theirs={"": lambda data: broadcasting(data, 8)},
+        slack=None,
         **COMMON,
     ),
     Race(
         job="Power mean",
         peer="SciPy `pmean`",
-        target=None,
-        rows=(1000, 100_000),
-        data=lambda rows, rng: rng.chisquare(5, (rows, 10)),
-        size=lambda rows: f"{rows:,} x 10",
+        classroom=Shape(1000, 10),
+        data=lambda shape, rng: rng.chisquare(5, shape[:2]),
         loss=lambda x, means: float(means.sum()),
-        theirs=lambda x: pmean(x, S0, axis=1),
-        ours=lambda x, _: mmviz.power_mean(x, S0),
-        steps=1,
+        ours=lambda x: mmviz.power_mean(x, S0),
+        theirs={"": lambda x: pmean(x, S0, axis=1)},
     ),
 ]

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 import mmviz
-from benchmarks.race import Race
+from benchmarks.race import Race, Shape
 
 GAP = 1e-3
 SLICE = 5_038  # voxels
@@ -75,40 +75,41 @@ def jobs(voxels: int) -> tuple[Job, Job]:
     return cold, Job(A, limits(10), cold.reference.x, replan)
 
 
-def race(
-    name: str,
-    which: int,
-    target: float | None,
-    rows: tuple[int | None, int] = (SLICE, 20 * SLICE),
-    **defaults: Any,
-) -> Race:
-    """Describe one of the two jobs."""
+def lbfgs(job: Job, **options: float) -> np.ndarray:
+    """Run SciPy until its own rule stops it."""
+    return minimize(
+        job.value_and_gradient, job.start, jac=True, method="L-BFGS-B", options=options
+    ).x
+
+
+def race(name: str, which: int, slices: int, **fits: Any) -> Race:
+    """Describe one of the two jobs. By default, both sides run to the gap."""
+    to_the_gap = {
+        "ours": lambda job: job.run(max_iter=job.steps).x,
+        "theirs": {"": Job.lbfgs},
+        "slack": None,
+    }
     return Race(
         job=name,
         peer="SciPy L-BFGS-B",
-        target=target,
-        rows=rows,
-        data=lambda rows, rng: jobs(rows)[which],
-        size=lambda rows: "{:,} x {:,}".format(*jobs(rows)[0].A.shape),
+        classroom=Shape(SLICE),
+        large=Shape(slices * SLICE),
+        data=lambda shape, rng: jobs(shape.rows)[which],
+        size=lambda shape: "{:,} x {:,}".format(*jobs(shape.rows)[0].A.shape),
         loss=lambda job, x: job.value_and_gradient(x)[0],
-        theirs=Job.lbfgs,
-        ours=lambda job, _: job.run(max_iter=job.steps).x,
-        steps=1,  # no search is needed: each job has counted its own
-        **defaults,
+        **to_the_gap | fits,
     )
 
 
 RACES = [
-    race("IMRT, replanning", 1, 2),
-    race("IMRT, cold start", 0, None, rows=(None, 20 * SLICE)),
     race(  # both defaults go far past the gap, which takes minutes at full size
-        "IMRT, cold start",
+        "IMRT",
         0,
-        None,
-        rows=(SLICE, 10 * SLICE),
-        our_default=lambda job: job.run().x,
-        their_default=lambda job: (
-            minimize(job.value_and_gradient, job.start, jac=True, method="L-BFGS-B").x
-        ),
+        6,
+        ours=lambda job: job.run().x,
+        theirs={"": lbfgs},
+        slack=1e-4,
     ),
+    race("IMRT, to a gap of 0.001", 0, 20),
+    race("IMRT, replanning to that gap", 1, 20),
 ]

@@ -5,19 +5,15 @@ import statsmodels.api as sm
 from scipy.optimize import least_squares
 
 import mmviz
-from benchmarks.race import Race
+from benchmarks.race import Race, Shape
 
 C = 4.0  # 4 sigma^2, for the true sigma of 1
 
 
-def columns(rows: int) -> int:
-    """Give a larger table more predictors."""
-    return 50 if rows >= 10_000 else 3
-
-
-def data(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+def data(shape: Shape, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     """Make a linear model with a tenth of its responses shifted; start at least squares."""
-    X = rng.normal(size=(rows, columns(rows)))
+    rows = shape.rows
+    X = rng.normal(size=shape[:2])
     y = 1 + X @ rng.normal(size=X.shape[1]) + rng.normal(size=rows)
     y[: rows // 10] += 20
     A = sm.add_constant(X)
@@ -25,7 +21,7 @@ def data(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
 
 
 def loss(data: tuple[np.ndarray, ...], beta: np.ndarray) -> float:
-    """Score coefficients by the loss at c = 4, which our default has to estimate."""
+    """Score coefficients by the loss at c = 4, which both sides are given."""
     _, y, A, _ = data
     s = (y - A @ beta) ** 2
     return float(np.sum(s / (C + s)))
@@ -69,29 +65,22 @@ def rlm_fit(data: tuple[np.ndarray, ...]) -> np.ndarray:
     return model.fit(start_params=start, scale_est=lambda *_: 1.0).params
 
 
-def rlm_default(data: tuple[np.ndarray, ...]) -> np.ndarray:
-    """Let statsmodels choose its own start and scale."""
-    return sm.RLM(data[1], data[2], M=GemanMcClureNorm()).fit().params
-
-
 RACES = [
     Race(
         job="Geman-McClure",
         peer=peer,
-        target=target,
-        rows=(200, 100_000),
+        classroom=Shape(200, 3),
         data=data,
-        size=lambda rows: f"{rows:,} x {columns(rows)}",
         loss=loss,
-        theirs=theirs,
-        ours=lambda d, n: (
-            mmviz.robust_regression(d[0], d[1], C, start=d[3], max_iter=n).x
+        ours=lambda d: mmviz.robust_regression(d[0], d[1], C).x,
+        theirs={"from least squares": theirs},
+        matched=(
+            theirs,
+            lambda d, n: mmviz.robust_regression(*d[:2], C, start=d[3], max_iter=n).x,
         ),
-        their_default=default,
-        our_default=lambda d: mmviz.robust_regression(d[0], d[1]).x,
     )
-    for peer, target, theirs, default in [
-        ("SciPy `least_squares`", 4, scipy_fit, None),
-        ("statsmodels `RLM`", 20, rlm_fit, rlm_default),
+    for peer, theirs in [
+        ("SciPy `least_squares`", scipy_fit),
+        ("statsmodels `RLM`", rlm_fit),
     ]
 ]
