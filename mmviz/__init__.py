@@ -34,6 +34,7 @@ from mmviz.problems.bradley_terry import BradleyTerryTrace as BradleyTerryTrace
 from mmviz.problems.bradley_terry import bradley_terry as bradley_terry
 from mmviz.problems.cosine import Cosine as Cosine
 from mmviz.problems.families.distance import DistanceBound as DistanceBound
+from mmviz.problems.families.expectation import EMBound as EMBound
 from mmviz.problems.families.least_squares import (
     WeightedLeastSquares as WeightedLeastSquares,
 )

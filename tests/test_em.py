@@ -1,6 +1,7 @@
 """EM's bound, gene counting and the Poisson mixture, against independent answers."""
 
-from itertools import islice
+import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,6 @@ NOTICES, DAYS = np.arange(10), np.array([162, 267, 271, 185, 111, 61, 27, 8, 3, 
 DEATHS = mmviz.PoissonMixture(NOTICES, 2, DAYS)
 
 
-def first(problem, start, count):
-    return np.array(list(islice(mmviz.iterate(problem, start), 1, count + 1)))
-
-
 def log_likelihood(values, weights, means):
     log_joint = stats.poisson.logpmf(np.reshape(values, (-1, 1)), means)
     return special.logsumexp(log_joint, b=weights, axis=1).sum()
@@ -24,7 +21,9 @@ def log_likelihood(values, weights, means):
 
 def test_linkage_matches_dempster_laird_and_rubin():
     published = [0.608247423, 0.624321050, 0.626488879, 0.626777322]
-    np.testing.assert_allclose(first(mmviz.Linkage(), 0.5, 4), published, atol=1e-9)
+    np.testing.assert_allclose(
+        mmviz.first(mmviz.Linkage(), 0.5, 5)[1:], published, atol=1e-9
+    )
     trace = mmviz.solve(mmviz.Linkage(), 0.5)
     assert trace.x == pytest.approx((15 + np.sqrt(53809)) / 394, abs=1e-8)
     assert trace.rate == pytest.approx(0.13278, abs=1e-5)
@@ -87,7 +86,7 @@ def test_empty_classes_put_the_answer_on_the_boundary(problem, start, answer):
     np.testing.assert_allclose(mmviz.solve(problem, start).x, answer, atol=1e-6)
 
 
-def test_a_sublinear_crawl_is_not_called_converged():
+def test_sublinear_progress_is_not_called_converged():
     with pytest.warns(mmviz.ConvergenceWarning, match="max_iter"):
         trace = mmviz.solve(mmviz.ABO([9, 0, 0, 0]), [0.5, 0, 0.5], max_iter=998)
     assert trace.x[2] == pytest.approx(1 / 1000)
@@ -124,7 +123,7 @@ def test_equal_means_are_a_bad_fixed_point_that_restarts_escape():
     assert freed.value == pytest.approx(-1989.945860, abs=1e-6)
 
 
-def test_a_small_gain_is_not_taken_for_arrival():
+def test_a_small_gain_is_not_taken_for_convergence():
     trace = mmviz.solve(DEATHS, (0.3, 1, 2.5))
     early = np.argmax(np.diff(trace.values) < 1e-3) + 1
     assert early == 11
@@ -149,6 +148,61 @@ def test_a_poisson_fit_is_as_good_as_em_from_the_truth(weights, means):
     oracle = mmviz.poisson_mixture(y, len(means), start=weights[:-1] + means)
     assert fit.value >= oracle.value - 1e-6 * abs(oracle.value)
     assert fit.value == pytest.approx(log_likelihood(y, fit.weights, fit.means))
+
+
+def best_of_all_cuts(y, k):
+    """Run a textbook EM from every division of the sorted values into k intervals."""
+    y = np.sort(y)
+    cuts = list(itertools.combinations(range(1, len(y)), k - 1))
+    w = np.eye(k)[(np.arange(len(y))[:, None] >= np.array(cuts)[:, None]).sum(axis=2)]
+    for _ in range(10):
+        N = w.sum(axis=1, keepdims=True)
+        means = (y @ w)[:, None] / N
+        log_joint = np.log(N / len(y)) + special.xlogy(y[:, None], means) - means
+        w = special.softmax(log_joint, axis=2) + 1e-300
+    each = special.logsumexp(log_joint, axis=2) - special.gammaln(y + 1)
+    return each.sum(axis=1).max()
+
+
+@pytest.mark.parametrize(("k", "size"), [(2, 100), (2, 650), (3, 25)])
+def test_skewed_counts_reach_the_best_of_their_many_maxima(k, size):
+    for seed in range(1 if size > 500 else 8):
+        y = np.round(np.random.default_rng(seed).lognormal(7, 1.2, size))
+        assert mmviz.poisson_mixture(y, k).value >= best_of_all_cuts(y, k) - 1e-4
+
+
+@pytest.mark.parametrize(
+    ("counts", "weights", "means"),
+    [
+        ([23, 14, 11, 0, 1, 3, 0, 1, 3], [0.1, 0.75, 0.15], [0.01, 0.9, 6]),
+        (
+            [1777, 906, 310, 72, 27, 3, 1, 0, 0, 0, 1, *[0] * 7, 1],
+            [0.97, 0.03],
+            [0.5, 3],
+        ),
+    ],
+)
+def test_a_small_component_that_overlaps_the_rest_is_found(counts, weights, means):
+    y, k = np.repeat(np.arange(len(counts)), counts), len(means)
+    direct = optimize.minimize(
+        lambda z: -log_likelihood(y, special.softmax(z[:k]), np.exp(z[k:])),
+        np.log(weights + means),
+    )
+    for seed in range(3):
+        assert mmviz.poisson_mixture(y, k, seed=seed).value >= -direct.fun - 1e-4
+
+
+def test_a_poisson_fit_predicts_and_scores_itself():
+    fit = pickle.loads(pickle.dumps(mmviz.poisson_mixture(NOTICES, 2, DAYS)))
+    assert DEATHS.objective(fit.x) == pytest.approx(fit.value, rel=1e-12)
+    assert fit.aic == pytest.approx(2 * 1989.945860 + 2 * 3)
+    assert fit.bic == pytest.approx(2 * 1989.945860 + 3 * np.log(1096))
+    new = np.array([40, 0, 3, 0])
+    joint = fit.weights * stats.poisson.pmf(new[:, None], fit.means)
+    np.testing.assert_allclose(fit.predict_proba(new), joint / joint.sum(1)[:, None])
+    np.testing.assert_array_equal(fit.predict(new), joint.argmax(axis=1))
+    with pytest.raises(ValueError, match="data must be whole numbers"):
+        fit.predict([1.5])
 
 
 def test_every_form_of_the_counts_gives_one_fit():
@@ -194,6 +248,13 @@ def test_a_component_far_from_all_the_data_is_reported():
         (lambda: mmviz.poisson_mixture([1, -2], 1), "whole numbers.* row 1"),
         (lambda: mmviz.poisson_mixture([1, 1e11], 1), "whole numbers.* row 1"),
         (lambda: mmviz.poisson_mixture(range(500), 101), "k must be"),
+        (lambda: mmviz.poisson_mixture(pd.Series([1, None]), 1), "missing.*dropna"),
+        (
+            lambda: mmviz.PoissonMixture(
+                pd.Series(NOTICES), 2, pd.Series(DAYS).sort_values()
+            ),
+            "different pandas indexes",
+        ),
         (lambda: mmviz.poisson_mixture([1, 1, 2], 3), "only 2 distinct"),
         (lambda: mmviz.poisson_mixture([1, 2], 2, start=[1.5, 1, 2]), "start"),
     ],

@@ -1,5 +1,7 @@
 """The Gaussian mixture, against scikit-learn and on awkward data."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from scipy import special, stats
 from sklearn import datasets, mixture
 
 import mmviz
+from mmviz.fit.mixtures import gaussian
+from mmviz.fit.mixtures.standardized import StandardTable, _StandardMixture
 
 
 def clouds(rows=100, shift=3.0, seed=0):
@@ -60,6 +64,135 @@ def test_plain_em_follows_scikit_learn_step_for_step(rows, d, k):
     np.testing.assert_allclose(ours.covariances, theirs.covariances_, atol=1e-8)
     np.testing.assert_allclose(ours.memberships, theirs.predict_proba(y), atol=1e-8)
     np.testing.assert_array_equal(ours.labels, theirs.predict(y))
+    new = 2 * y[:20] - 10
+    np.testing.assert_allclose(
+        ours.predict_proba(new), theirs.predict_proba(new), atol=1e-6
+    )
+    np.testing.assert_array_equal(ours.predict(new), theirs.predict(new))
+    assert (ours.bic, ours.aic) == pytest.approx((theirs.bic(y), theirs.aic(y)))
+    problem = mmviz.GaussianMixture(y, k)
+    plain = mmviz.first(problem, problem.pack(weights, means, sigma), 6)
+    np.testing.assert_allclose(plain, ours.iterates, atol=1e-8)
+    assert problem.objective(ours.x) == pytest.approx(ours.value, rel=1e-12)
+
+
+@pytest.mark.parametrize("floor", [0, 0.3])
+def test_the_fits_quick_step_is_the_plain_step(floor):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(20_000, 4)) @ rng.normal(size=(4, 4))  # several blocks
+    counts = rng.uniform(size=len(y))
+    table = StandardTable.of(y, y)
+    quick = _StandardMixture(table.sample(table.columns[1:].T, counts), 3, floor)
+    plain = mmviz.GaussianMixture(quick.data, 3, counts, floor)
+    x = plain.as_start(plain.pack([1, 2, 3], quick.data[:3], [np.eye(4)] * 3))
+    for _ in range(3):
+        g, expected = quick.surrogate(x), plain.surrogate(x)
+        assert g.value == pytest.approx(plain.objective(x), rel=1e-12)
+        np.testing.assert_allclose(x := g.optimize(), expected.optimize(), atol=1e-10)
+
+
+def test_x_is_laid_out_as_documented():
+    problem = mmviz.GaussianMixture(clouds(), 1)
+    x = problem.pack([1], [[5, 6]], [[[4, 6], [6, 25]]])  # L = [[2, 0], [3, 4]]
+    np.testing.assert_allclose(x, [[1, 5, 2, 6, 3, 4]])
+
+
+def test_new_rows_are_matched_by_column_name():
+    table = pd.DataFrame(clouds() * [1, 50], columns=["a", "b"])
+    fit = pickle.loads(pickle.dumps(mmviz.gaussian_mixture(table, 2)))
+    np.testing.assert_allclose(
+        fit.predict_proba(table[["b", "a"]]), fit.memberships, atol=1e-12
+    )
+    assert fit.predict(table.iloc[7]) == fit.labels[7]
+    assert fit.predict_proba([1e9, 0]).sum() == 1
+    with pytest.raises(ValueError, match="row 1 of data is so far"):
+        fit.predict([[0, 0], [1e200, 0]])
+
+
+def test_the_likelihood_rises_with_k():
+    wine = datasets.load_wine().data
+    values = [mmviz.gaussian_mixture(wine, k).value for k in range(4, 7)]
+    assert np.all(np.diff(values) > 0)
+    theirs = mixture.GaussianMixture(6, n_init=10, random_state=0).fit(wine)
+    assert values[-1] > max(theirs.score(wine) * len(wine), -2419)
+
+
+@pytest.mark.parametrize(("size", "outlier"), [(100, 100), (30, 100), (100, 300)])
+def test_an_outlier_does_not_hide_a_sound_maximum(size, outlier):
+    rng = np.random.default_rng(0)
+    left, right = rng.normal(0, 1, size), np.append(rng.normal(6, 1, size), outlier)
+    start = [1, 1], [left.mean(), right.mean()], [left.var(), right.var()]
+    y = np.append(left, right)
+    sound = mmviz.gaussian_mixture(y, 2, start=start, accelerate=None)
+    assert sound.means[0, 0] == pytest.approx(0, abs=0.3)
+    for seed in range(8):
+        assert mmviz.gaussian_mixture(y, 2, seed=seed).value == pytest.approx(
+            sound.value
+        )
+
+
+@pytest.mark.parametrize("rows", [50, 3000])
+def test_every_start_that_is_asked_for_is_run(rows, monkeypatch):
+    starts, drawn = gaussian.gaussian_starts, []
+
+    def counted(*arguments):
+        for x in starts(*arguments):
+            drawn.append(len(x))
+            yield x
+
+    monkeypatch.setattr(gaussian, "gaussian_starts", counted)
+    mmviz.gaussian_mixture(clouds(rows, shift=9), 2, restarts=43)
+    assert drawn.count(2) == 43
+
+
+def two_sexes():
+    y = clouds(shift=0)[:, 0] + np.repeat([0, 12], 100)
+    return pd.DataFrame({"height": y, "sex": np.repeat([0, 1], 100)})
+
+
+def test_a_tied_column_is_named_and_a_floor_is_offered():
+    with pytest.warns(mmviz.ConvergenceWarning, match="column 'sex'.*variance_floor"):
+        assert mmviz.gaussian_mixture(two_sexes(), 2).status == "degenerate"
+    problem = mmviz.GaussianMixture(two_sexes(), 2)
+    start = problem.pack([1, 1], [[0, 0], [12, 1]], [np.eye(2)] * 2)
+    assert "column 'sex'" in mmviz.solve(problem, start, warn=False).message
+
+
+@pytest.mark.parametrize("scale", [[1, 1], [1e-6, 1e6]])
+def test_the_variance_floor_scales_with_the_data(scale):
+    y = two_sexes().to_numpy() * scale
+    fit = mmviz.gaussian_mixture(y, 2, variance_floor=1e-3)
+    variances = in_order(fit)[2].diagonal(axis1=1, axis2=2)
+    np.testing.assert_allclose(variances[:, 1], 1e-3 * y[:, 1].var())
+    np.testing.assert_allclose(variances[:, 0], [y[:100, 0].var(), y[100:, 0].var()])
+    problem = mmviz.GaussianMixture(y, 2, variance_floor=1e-3)
+    assert problem.contains(fit.x)
+    assert problem.objective(fit.x) == pytest.approx(fit.value)
+
+
+def test_the_plain_step_notices_a_collapse_onto_a_slanted_line():
+    y = clouds(shift=9)
+    y[:100, 1] = 0.7 * y[:100, 0] + 0.1
+    problem = mmviz.GaussianMixture(y, 2)
+    trace = mmviz.solve(problem, problem.pack([1, 1], y[[0, -1]], EYES), warn=False)
+    assert trace.status == "degenerate"
+    assert "100 of the cases" in trace.message
+    assert "linear function" in trace.message
+
+
+@pytest.mark.parametrize("rows", [200, 5000])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_shares_that_sum_to_one_are_refused_in_any_precision(dtype, rows):
+    shares = np.random.default_rng(0).dirichlet([30, 3, 0.3], rows).astype(dtype)
+    for data in shares, pd.DataFrame(shares), list(shares):
+        with pytest.raises(ValueError, match="column 2 .* linear combination"):
+            mmviz.gaussian_mixture(data, 2)
+    assert mmviz.gaussian_mixture(shares[:, 1:], 1).converged
+
+
+def test_a_column_that_varies_in_few_rows_is_accepted():
+    y = np.c_[clouds(3000), np.arange(6000) == 1]
+    np.testing.assert_allclose(mmviz.gaussian_mixture(y, 1).means[0], y.mean(axis=0))
 
 
 @pytest.mark.parametrize(
@@ -197,6 +330,12 @@ EYES = [np.eye(2)] * 2
 def test_bad_input_is_refused_by_name(data, k, start, words):
     with pytest.raises(ValueError, match=words):
         mmviz.gaussian_mixture(data, k, start=start)
+
+
+@pytest.mark.parametrize("floor", [-1, 1, np.nan, "small"])
+def test_a_bad_floor_is_refused(floor):
+    with pytest.raises((ValueError, TypeError), match="variance_floor"):
+        mmviz.gaussian_mixture(Y, 2, variance_floor=floor)
 
 
 def test_too_many_parameters_are_refused():

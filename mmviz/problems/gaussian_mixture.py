@@ -1,34 +1,43 @@
-"""The likelihood of a Gaussian mixture with full covariances, and its E and M steps."""
+"""The likelihood of a Gaussian mixture with full covariances, and its M step."""
+
+import math
+from functools import cache, cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from mmviz.core.inputs import as_array, as_count, as_frequencies, as_matrix
+from mmviz.core.frames import column_name, require_aligned
+from mmviz.core.inputs import (
+    as_array,
+    as_count,
+    as_frequencies,
+    as_matrix,
+    as_number,
+    require_moderate,
+)
 from mmviz.core.problem import Array
 from mmviz.core.rounding import EPS
-from mmviz.problems.families.expectation import (
-    EMProblem,
-    emptied,
-    memberships,
-)
+from mmviz.numerics.densities import invert_lower, normal_log_density
+from mmviz.problems.families.mixture import Mixture, emptied
 
 MAX_PARAMETERS = 1_000_000
-BLOCK = 100_000  # numbers worked on at a time: they stay in the processor's cache
-SHRINK = 1e-13  # the most that one step can shrink a variance, so that none is ever 0
-
-Statistics = tuple[Array, Array, Array]  # moments, their frames, and the inverses
+JITTER = 1e-13  # a variance is raised by this share, to cover its rounding error
+COLLAPSED = 1e-3  # rounding error is this share of the width of a collapsed component
 
 
-class GaussianMixture(EMProblem[Statistics]):
+class GaussianMixture(Mixture):
     """The log-likelihood of k normal components, each with its own covariance.
 
-    A component draws y = mu + L u, where u is standard normal and L is lower triangular,
-    so that its covariance is L L'. Its *frame* is the matrix ``[[1, 0], [mu, L]]``, which
-    takes (1, u) to (1, y). Row j of the point x holds the lower triangle of frame j, with
-    the component's weight in place of the 1. Use `pack` and `unpack` to convert. With one
-    variable, a row is (weight, mean, standard deviation).
+    With the responsibilities w_ij, and N_j = sum_i w_ij, the M step is::
 
-    Nothing bounds the variances away from 0. A collapse ends a run as ``degenerate``.
+        pi_j = N_j / sum_l N_l
+        mu_j = sum_i w_ij y_i / N_j
+        Sigma_j = sum_i w_ij (y_i - mu_j)(y_i - mu_j)' / N_j
+
+    The point x has a row for each component. It holds the weight pi, the mean mu, and the
+    lower triangular Cholesky factor L of the covariance Sigma = L L', in the order
+    pi; mu_1, L_11; mu_2, L_21, L_22; and so on. With one variable, a row is (weight, mean,
+    standard deviation). `pack` and `unpack` convert to and from x.
 
     Parameters
     ----------
@@ -38,162 +47,170 @@ class GaussianMixture(EMProblem[Statistics]):
         The number of components. They may have up to a million parameters in all.
     counts : array_like, optional
         How many cases each row stands for. By default, one.
-
-    Attributes
-    ----------
-    resolution : ndarray
-        The rounding error in each column. A component within a thousand times this of
-        a point, a line or a plane has collapsed.
+    variance_floor : float
+        The least variance that a component may have in any direction, once each column is
+        scaled to have variance 1. With the default of 0, the likelihood has no upper
+        bound, and a component that collapses ends the run as ``degenerate``.
     """
 
+    # A covariance matrix cannot hold a width below this share of its other widths.
+    _least_width = 2e-6
+
     def __init__(
-        self, data: ArrayLike, k: int, counts: ArrayLike | None = None
+        self,
+        data: ArrayLike,
+        k: int,
+        counts: ArrayLike | None = None,
+        variance_floor: float = 0.0,
     ) -> None:
-        self.data = as_matrix(data, "data")
+        self.data = as_matrix(data, "data", cases=True)
         m, d = self.data.shape
         self.k = as_count(k, "k", high=m)
         if self.k * (d + 1) * (d + 2) // 2 > MAX_PARAMETERS:
             raise ValueError(
                 f"k = {k} with {d} columns needs over {MAX_PARAMETERS:,} parameters"
             )
-        self.counts = (
-            np.ones(m) if counts is None else as_frequencies(counts, "counts", m)
-        )
-        self.lower, self.ridge = np.tri(d + 1, dtype=bool), np.eye(d + 1)
-        self.ridge[0, 0] = 0  # the 1 in (1, u) is exact
-        self.diagonal = np.cumsum(np.arange(1, d + 2)) - 1  # its places in a row of x
-        columns = np.ones((d + 1, m))
-        columns[1:] = self.data.T
-        self.resolution = EPS * np.abs(columns[1:]).max(axis=1)
-        width = max(BLOCK // (self.k * (d + 1)), 256)
-        parts = [slice(i, i + width) for i in range(0, m, width)]
-        self.blocks = [(columns[:, part], self.counts[part]) for part in parts]
+        counts_or_ones = np.ones(m) if counts is None else counts
+        self.counts = as_frequencies(counts_or_ones, "counts", m, cases=True)
+        require_aligned(data=data, counts=counts)
+        self.variance_floor = as_number(variance_floor, "variance_floor")
+        if not 0 <= self.variance_floor < 1:
+            raise ValueError(
+                "variance_floor is a share of each column's variance, so it must be at "
+                f"least 0 and below 1, not {variance_floor}"
+            )
+        self._names = [column_name(data, a) for a in range(d)]
+        sizes = np.maximum(self.data.max(axis=0), -self.data.min(axis=0))
+        require_moderate(sizes, "data", 1e120)
+        self._rounding = EPS * np.maximum(sizes, 1e-130)  # the error in each column
 
-    def e_step(self, x: Array) -> tuple[float, Statistics]:
-        """Share out each case, and sum w (1, u)(1, u)' in each component's own frame."""
-        weights, frames = self.frames(x)
-        inverses, peaks = _invert(frames), _log_peaks(weights, frames)
-        value, moments = 0.0, np.zeros_like(frames)
-        for y, n in self.blocks:
-            u = inverses @ y
-            log_density, w = memberships(_log_joint(peaks, u))
-            value += float(n @ log_density)
-            moments += ((n * w)[:, None] * u) @ u.mT
-        return value, (moments, frames, inverses)
+    def log_joint(self, x: Array) -> Array:
+        """Return the log of pi_j p_j(y_i), at [i, j]."""
+        pi, mu, L = split(x)  # the covariance of component j is L[j] @ L[j].T
+        return np.asarray(np.log(pi) + normal_log_density(self.data, mu, L))
 
-    def m_step(self, statistics: Statistics) -> Array:
+    def m_step(self, w: Array) -> Array:
         """Return each component's share, weighted mean and weighted covariance."""
-        moments, frames, inverses = statistics
-        sizes = moments[:, 0, 0]
-        averages = moments / sizes[:, None, None]
-        # Add rounding error's own variance, so that a collapse stops short of 0 / 0.
-        blur = self._blur(inverses)[:, :, None]
-        averages += (SHRINK * (1 + averages) + 4 * blur**2) * self.ridge
-        # The Cholesky factor of these averages is the frame of u: its mean, and a
-        # factor of its covariance. The old frame carries that back to y.
-        return self.point(sizes / sizes.sum(), frames @ np.linalg.cholesky(averages))
+        y, w = self.data, self.counts[:, None] * w
+        N = w.sum(axis=0)
+        pi = N / N.sum()
+        mu = w.T @ y / N[:, None]
+        Sigma = [(w[:, j] * (y - mu[j]).T) @ (y - mu[j]) / N[j] for j in range(self.k)]
+        return join(pi, mu, self.cholesky(Sigma))
 
-    def complete(self, x: Array, statistics: Statistics) -> float:
-        """Evaluate Q, by moving the moments into the frames of x."""
-        (moments, old, _), (weights, new) = statistics, self.frames(x)
-        change = (_invert(new) @ old)[:, 1:]
-        squares = np.sum((change @ moments) * change)
-        return float(moments[:, 0, 0] @ _log_peaks(weights, new) - squares / 2)
+    def cholesky(self, Sigma: ArrayLike) -> Array:
+        """Factor k covariances as L L', after raising them to the variance floor.
 
-    def memberships(self, x: Array) -> Array:
-        """Return the probability of each component (columns) given each case (rows)."""
-        weights, frames = self.frames(x)
-        inverses, peaks = _invert(frames), _log_peaks(weights, frames)
-        shares = [
-            memberships(_log_joint(peaks, inverses @ y))[1] for y, _ in self.blocks
-        ]
-        return np.hstack(shares).T
-
-    def frames(self, x: Array) -> tuple[Array, Array]:
-        """Split x into the weights, scaled to sum to 1, and the frames."""
-        frames = np.zeros((self.k, *self.lower.shape))
-        frames[:, self.lower] = x
-        frames[:, 0, 0] = 1
-        return x[:, 0] / x[:, 0].sum(), frames
-
-    def point(self, weights: Array, frames: Array) -> Array:
-        """Join weights and frames into x."""
-        x = frames[:, self.lower]
-        x[:, 0] = weights
-        return x
+        Each variance also gains its own rounding error, so that L is never singular.
+        """
+        Sigma = np.asarray(Sigma)
+        if self.variance_floor:
+            # Raising the small eigenvalues gives the exact maximum of Q above the floor.
+            values, V = np.linalg.eigh(Sigma / self._units)
+            shortfall = np.maximum(self.variance_floor - values, 0)
+            Sigma = Sigma + (V * shortfall[:, None]) @ V.mT * self._units
+        error = JITTER * Sigma + 4 * self._rounding**2
+        return np.asarray(np.linalg.cholesky(Sigma + error * np.eye(len(self._names))))
 
     def unpack(self, x: Array) -> tuple[Array, Array, Array]:
         """Return the weights (k), means (k, d) and covariances (k, d, d) in x."""
-        weights, frames = self.frames(x)
-        factors = frames[:, 1:, 1:]
-        return weights, frames[:, 1:, 0], factors @ factors.mT
+        pi, mu, L = split(x)
+        return pi, mu, L @ L.mT
 
     def pack(
         self, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike
     ) -> Array:
         """Build x from k weights, k means and k covariances (variances, if d = 1)."""
         k, d = self.k, self.data.shape[1]
-        shares = _shaped(weights, "weights", (k,))
-        sigma = _shaped(covariances, "covariances", (k, d, d))
-        if shares.min() <= 0:
+        pi, mu = _shaped(weights, "weights", (k,)), _shaped(means, "means", (k, d))
+        Sigma = _shaped(covariances, "covariances", (k, d, d))
+        if pi.min() <= 0:
             raise ValueError("weights must be positive")
-        frames = np.zeros((k, d + 1, d + 1))
-        frames[:, 1:, 0] = _shaped(means, "means", (k, d))
         try:
-            frames[:, 1:, 1:] = np.linalg.cholesky(sigma)
+            L = np.asarray(np.linalg.cholesky(Sigma), float)
         except np.linalg.LinAlgError:
             raise ValueError("covariances must be positive definite") from None
-        sd = np.linalg.norm(frames[:, 1:, 1:], axis=2, keepdims=True)
-        if np.any(np.abs(sigma - sigma.mT) > 1e-6 * sd * sd.mT):
+        sd = np.linalg.norm(L, axis=2, keepdims=True)
+        if np.any(np.abs(Sigma - Sigma.mT) > 1e-6 * sd * sd.mT):
             raise ValueError("covariances must be symmetric")
-        return self.point(shares / shares.sum(), frames)
+        return join(pi / pi.sum(), mu, L)
 
     def contains(self, x: Array) -> bool:
-        """Say whether the weights, and the diagonal of each L, are positive."""
-        return bool(x[:, self.diagonal].min() > 0)
+        """Say whether the weights and the diagonal of L are positive, and the floor holds."""
+        if not x[:, _layout(x.shape[1]).diagonal()].min() > 0:
+            return False
+        if not self.variance_floor:
+            return True
+        least = np.linalg.eigvalsh(self.unpack(x)[2] / self._units).min()
+        return bool(least >= self.variance_floor - JITTER * len(self._names))
+
+    def repair(self, x: Array) -> Array:
+        """Raise the covariances to the variance floor."""
+        if not self.variance_floor:
+            return x
+        _, mu, Sigma = self.unpack(x)
+        return join(x[:, 0], mu, self.cholesky(Sigma))
 
     def degeneracy(self, x: Array) -> str | None:
-        """Notice a component that is empty, or as thin as rounding error."""
-        weights, frames = self.frames(x)
-        blur = self._blur(_invert(frames)).max(axis=1)
-        if blur.max() < 1e-3:
-            return emptied(weights)
-        j = blur.argmax()
-        size = round(weights[j] * self.counts.sum())
-        remedy = "Use fewer components or another start, and look for outliers and tied values."
+        """Notice a component that is empty, or not much wider than rounding error."""
+        pi, _, L = split(x)
+        sd = np.linalg.norm(L, axis=2)
+        least = self._rounding / COLLAPSED + self._least_width * sd
+        thinness = (np.abs(invert_lower(L)) @ least[:, :, None]).max(axis=(1, 2))
+        if thinness.max() < 1:
+            return emptied(pi)
+        j = thinness.argmax()
+        size = round(pi[j] * self.counts.sum())
+        tied = np.flatnonzero(sd[j] <= least[j])
         if size == 1:
             row = self.memberships(x)[:, j].argmax()
-            remedy = (
-                f"If row {row} is an outlier, leave it out; or use fewer components."
-            )
+            cause = f"If row {row} is an outlier, leave it out."
+        elif len(tied):
+            cause = f"They all have the same value in column {self._names[tied[0]]}."
+        elif size <= len(self._names):
+            cause = f"A covariance needs at least {len(self._names) + 1} cases."
+        else:
+            cause = "Among them, one column is a linear function of the others."
         return (
             f"component {j} has collapsed onto {size} of the cases, where the likelihood "
-            f"has no upper bound. {remedy}"
+            f"has no upper bound. {cause} To keep the variances above 0, pass "
+            "variance_floor=1e-3 or so; or use fewer components, or another start."
         )
 
     def as_start(self, start: ArrayLike) -> Array:
-        """Accept a point such as `pack` returns."""
-        return super().as_start(_shaped(start, "start", (self.k, self.lower.sum())))
+        """Accept a point such as `pack` returns, and raise it to the variance floor."""
+        d = self.data.shape[1]
+        x = _shaped(start, "start", (self.k, (d + 1) * (d + 2) // 2))
+        return super().as_start(self.repair(x))
 
-    def _blur(self, inverses: Array) -> Array:
-        """Carry the rounding error of y into each component's (1, u)."""
-        return np.asarray(np.abs(inverses[:, :, 1:]) @ self.resolution)
-
-
-def _log_peaks(weights: Array, frames: Array) -> Array:
-    """Return the log of each weighted density at its own mean."""
-    diagonals = frames.diagonal(axis1=1, axis2=2)[:, 1:]
-    return np.asarray(np.log(weights) - np.log(np.sqrt(2 * np.pi) * diagonals).sum(1))
-
-
-def _log_joint(peaks: Array, u: Array) -> Array:
-    """Return log p(y_i, z_i = j), given (1, u) for each component j and case i."""
-    return np.asarray(peaks[:, None] - np.einsum("jai,jai->ji", u[:, 1:], u[:, 1:]) / 2)
+    @cached_property
+    def _units(self) -> Array:
+        """The products of the columns' standard deviations, which scale the floor."""
+        y, share = self.data, self.counts / self.counts.sum()
+        sd = np.maximum(np.sqrt(share @ (y - share @ y) ** 2), self._rounding)
+        return np.outer(sd, sd)
 
 
-def _invert(frames: Array) -> Array:
-    """Invert by substitution: an upper triangle gives LAPACK no rows to swap."""
-    return np.ascontiguousarray(np.linalg.inv(frames.mT).mT, dtype=float)
+def split(x: Array) -> tuple[Array, Array, Array]:
+    """Return the weights pi, scaled to sum to 1, the means mu and the factors L in x."""
+    places = _layout(x.shape[1])[1:]
+    return x[:, 0] / x[:, 0].sum(), x[:, places[:, 0]], np.tril(x[:, places[:, 1:]])
+
+
+def join(pi: Array, mu: Array, L: Array) -> Array:
+    """Build x from the weights, the means and the factors."""
+    d = mu.shape[1]
+    rows = np.concatenate([mu[:, :, None], L], axis=2)
+    return np.column_stack([pi, rows[:, np.tri(d, d + 1, 1, dtype=bool)]])
+
+
+@cache
+def _layout(length: int) -> NDArray[np.intp]:
+    """Give the place in a row of x of each entry of the triangle [[pi, 0], [mu, L]]."""
+    side = math.isqrt(2 * length)
+    places = np.zeros((side, side), np.intp)
+    places[np.tril_indices(side)] = np.arange(length)
+    return places
 
 
 def _shaped(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Array:

@@ -12,7 +12,8 @@ class Linkage(EMProblem[Array]):
     """Estimate x from four counts with probabilities (2 + x, 1 - x, 1 - x, x) / 4.
 
     The objective is the log-likelihood without its multinomial coefficient, plus
-    (a - 1) log x + (b - 1) log(1 - x) from the prior.
+    (a - 1) log x + (b - 1) log(1 - x) from the prior. With counts y1 to y4, the E step is
+    z = y1 x / (2 + x). With a flat prior, the M step is x = (z + y4) / (z + y2 + y3 + y4).
 
     Parameters
     ----------
@@ -38,13 +39,18 @@ class Linkage(EMProblem[Array]):
                 "prior must have a >= 1 and b >= 1, or its density is unbounded"
             )
 
-    def e_step(self, x: Array) -> tuple[float, Array]:
-        """Split the first count, and total the heads and tails of a coin with bias x."""
-        y = self.counts
-        value = _log_likelihood(y, np.array([2 + x, 1 - x, 1 - x, x]) / 4)
+    def objective(self, x: Array) -> float:
+        """Evaluate the log-likelihood plus the log of the prior density."""
+        kinds = np.array([2 + x, 1 - x, 1 - x, x]) / 4
         log_prior = _log_likelihood(self.prior - 1, np.array([x, 1 - x]))
+        return _log_likelihood(self.counts, kinds) + log_prior
+
+    def e_step(self, x: Array) -> tuple[float, Array]:
+        """Return f(x), and the expected heads and tails of a coin with bias x."""
+        y, (a, b) = self.counts, self.prior
         z = y[0] * x / (2 + x)
-        return value + log_prior, np.array([z + y[3], y[1] + y[2]]) + (self.prior - 1)
+        heads, tails = z + y[3] + (a - 1), y[1] + y[2] + (b - 1)
+        return self.objective(x), np.array([heads, tails])
 
     def m_step(self, statistics: Array) -> Array:
         """Return the share of heads."""
@@ -76,7 +82,8 @@ class ABO(EMProblem[Array]):
     """Estimate the frequencies x = (p_A, p_B, p_O) of the ABO alleles from blood groups.
 
     The objective is the log-likelihood under Hardy-Weinberg equilibrium, without its
-    multinomial coefficient.
+    multinomial coefficient. The E step splits groups A and B into their genotypes and
+    counts the alleles. The M step sets each frequency to its share of that count.
 
     Parameters
     ----------
@@ -88,10 +95,15 @@ class ABO(EMProblem[Array]):
     def __init__(self, counts: ArrayLike = (186, 38, 13, 284)) -> None:
         self.counts = as_frequencies(counts, "counts", 4)
 
-    def e_step(self, x: Array) -> tuple[float, Array]:
-        """Split groups A and B into genotypes, and count the alleles."""
-        (a, b, o), (n_a, n_b, n_ab, n_o) = x, self.counts
+    def objective(self, x: Array) -> float:
+        """Add up each group's count times the log of its probability."""
+        a, b, o = x
         groups = np.array([a * (a + 2 * o), b * (b + 2 * o), 2 * a * b, o * o])
+        return _log_likelihood(self.counts, groups)
+
+    def e_step(self, x: Array) -> tuple[float, Array]:
+        """Return f(x), and the expected count of each allele."""
+        (a, b, o), (n_a, n_b, n_ab, n_o) = x, self.counts
         n_aa = n_a * a / (a + 2 * o) if a else 0.0
         n_bb = n_b * b / (b + 2 * o) if b else 0.0
         alleles = [
@@ -99,7 +111,7 @@ class ABO(EMProblem[Array]):
             n_b + n_bb + n_ab,
             (n_a - n_aa) + (n_b - n_bb) + 2 * n_o,
         ]
-        return _log_likelihood(self.counts, groups), np.array(alleles)
+        return self.objective(x), np.array(alleles)
 
     def m_step(self, statistics: Array) -> Array:
         """Return each allele's share."""

@@ -5,21 +5,23 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.frames import require_aligned
 from mmviz.core.inputs import as_count, as_frequencies, as_vector
 from mmviz.core.problem import Array
-from mmviz.problems.families.expectation import (
-    EMProblem,
-    emptied,
-    memberships,
-)
+from mmviz.problems.families.mixture import Mixture, emptied
 
 MAX_VALUE = 1e10  # past this, y log y - log y! is mostly rounding error
 MAX_COMPONENTS = 100
 TINY = np.finfo(float).tiny  # stands for a mean of 0, so that 0 log 0 is 0
 
 
-class PoissonMixture(EMProblem[tuple[Array, Array]]):
+class PoissonMixture(Mixture):
     """The log-likelihood of k Poisson components, log y! included.
+
+    Component j has the probabilities p_j(y) = lambda_j^y exp(-lambda_j) / y!. If the
+    value y_i was seen n_i times and has the responsibilities w_ij, the M step is::
+
+        N_j = sum_i n_i w_ij,  pi_j = N_j / sum_l N_l,  lambda_j = sum_i n_i w_ij y_i / N_j
 
     The point x holds every weight but the last, and then the k means. So for k = 2 it
     is (pi, lambda_1, lambda_2).
@@ -56,26 +58,19 @@ class PoissonMixture(EMProblem[tuple[Array, Array]]):
         weights[-1] = 1 - weights[:-1].sum()
         return weights, x[self.k - 1 :]
 
-    def log_joint(self, x: Array, y: Array) -> Array:
-        """Return log p(y_i, z_i = j) + log y_i!, with one row for each component j."""
-        weights, means = np.maximum(self.unpack(x), TINY)[:, :, None]
-        return np.asarray(np.log(weights) - means + np.log(means) * y)
+    def log_joint(self, x: Array) -> Array:
+        """Return the log of pi_j p_j(y_i), at [i, j]."""
+        pi, lam = np.maximum(self.unpack(x), TINY)[:, :, None]
+        log_p = self.values * np.log(lam) - lam - self.log_factorials
+        return np.asarray(np.log(pi) + log_p).T
 
-    def e_step(self, x: Array) -> tuple[float, tuple[Array, Array]]:
-        """Share out each observation, and find each component's size and total."""
+    def m_step(self, w: Array) -> Array:
+        """Return each component's share of the cases, and its weighted mean."""
         y, n = self.values, self.counts
-        log_density, w = memberships(self.log_joint(x, y) - self.log_factorials)
-        return float(n @ log_density), (w @ n, w @ (n * y))
-
-    def m_step(self, statistics: tuple[Array, Array]) -> Array:
-        """Return the components' shares of the data, and their averages."""
-        sizes, totals = statistics
-        return np.concatenate([sizes[:-1] / sizes.sum(), totals / sizes])
-
-    def complete(self, x: Array, statistics: tuple[Array, Array]) -> float:
-        """Evaluate Q. The log of the joint is linear in y, so averages are enough."""
-        sizes, totals = statistics
-        return float(sizes @ self.log_joint(x, (totals / sizes)[:, None])[:, 0])
+        N = n @ w
+        pi = N / N.sum()
+        lam = (n * y) @ w / N
+        return np.concatenate([pi[:-1], lam])
 
     def contains(self, x: Array) -> bool:
         """Say whether the weights and the means are nonnegative."""
@@ -90,19 +85,26 @@ class PoissonMixture(EMProblem[tuple[Array, Array]]):
         return super().as_start(as_vector(start, "start", 2 * self.k - 1))
 
 
-def _tabulate(values: ArrayLike, counts: ArrayLike | None) -> tuple[Array, Array]:
-    """Merge equal values, so that a step costs the same for any size of sample."""
-    y = as_vector(values, "values")
+def as_whole_numbers(values: ArrayLike, name: str) -> Array:
+    """Check observations that a Poisson distribution could have given."""
+    y = as_vector(values, name, cases=True)
     bad = (y < 0) | (y > MAX_VALUE) | (y != np.floor(y))
     if bad.any():
         raise ValueError(
-            f"values must be whole numbers from 0 to {MAX_VALUE:g}, but has "
+            f"{name} must be whole numbers from 0 to {MAX_VALUE:g}, but has "
             f"{y[bad.argmax()]} in row {bad.argmax()}"
         )
+    return y
+
+
+def _tabulate(values: ArrayLike, counts: ArrayLike | None) -> tuple[Array, Array]:
+    """Merge equal values, so that a step costs the same for any size of sample."""
+    y = as_whole_numbers(values, "values")
+    n = None if counts is None else as_frequencies(counts, "counts", len(y), cases=True)
+    require_aligned(values=values, counts=counts)
     if (top := y.max()) <= 2 * len(y):  # small enough to count without sorting
         distinct, index = np.arange(top + 1), y.astype(np.intp)
     else:
         distinct, index = np.unique(y, return_inverse=True)
-    n = None if counts is None else as_frequencies(counts, "counts", len(y))
     totals = np.bincount(index, n).astype(float)
     return distinct[totals > 0], totals[totals > 0]

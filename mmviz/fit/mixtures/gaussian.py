@@ -1,60 +1,82 @@
 """Fit a Gaussian mixture with full covariances, with safe defaults."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Unpack
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from mmviz.core.frames import column_name
+from mmviz.core.inputs import as_matrix
 from mmviz.core.problem import Array
-from mmviz.core.rounding import EPS, SLACK
-from mmviz.core.solve import Options
+from mmviz.core.settings import MAX_ITER, TOL
 from mmviz.core.trace import Trace
-from mmviz.fit.mixtures.search import RESTARTS, search
-from mmviz.fit.mixtures.starts import gaussian_sample, gaussian_starts
-from mmviz.fit.restarts import count_starts, generator
-from mmviz.numerics.points import Labels, Points
-from mmviz.problems.gaussian_mixture import GaussianMixture
+from mmviz.fit.clustering.seeding import importance_sample
+from mmviz.fit.columns import Columns
+from mmviz.fit.mixtures.gaussian_starts import gaussian_starts
+from mmviz.fit.mixtures.result import MixtureTrace
+from mmviz.fit.mixtures.search import Effort, search
+from mmviz.fit.mixtures.standardized import StandardTable, _StandardMixture
+from mmviz.fit.restarts import Seed, count_starts, generator, take_starts
+from mmviz.fit.solver import Solver
+from mmviz.numerics.densities import normal_log_density
+from mmviz.numerics.points import Points
+from mmviz.problems.gaussian_mixture import GaussianMixture, split
 
 Start = Sequence[ArrayLike] | Array
 
+SMALL_ROWS = 2_000
+SMALL_WORK = (
+    1e8  # bounds the cost of a step, times the k fits that a thorough search makes
+)
+THOROUGH = Effort(
+    least=30, most=100, agreeing=3, first_steps=3, promoted=2, more_steps=20
+)
+QUICK = Effort(least=10, most=30, agreeing=1, first_steps=2, promoted=2, more_steps=12)
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class GaussianMixtureTrace(Trace):
-    """A run whose `x` has one row a component, laid out as in `GaussianMixture`.
+class GaussianMixtureTrace(MixtureTrace):
+    """A fitted Gaussian mixture, whose `x` is laid out as in `GaussianMixture`.
 
     Attributes
     ----------
     weights, means, covariances : ndarray
         The fitted components, of shapes (k,), (k, d) and (k, d, d).
     memberships : ndarray, shape (m, k)
-        The probability of each component, given each case.
+        The responsibilities: the probability of each component, given each case.
     labels : ndarray of int
         The most probable component of each case.
     """
 
-    weights: Array
-    means: Array
     covariances: Array
     memberships: Array
-    labels: Labels
+    labels: NDArray[np.intp]
+    _columns: Columns
+
+    def _log_joint(self, data: ArrayLike) -> Array:
+        pi, mu, L = split(self.x)
+        y = self._columns.read(data, "data")
+        return np.asarray(np.log(pi) + normal_log_density(y, mu, L))
 
 
 def gaussian_mixture(
     data: ArrayLike,
     k: int,
     *,
+    variance_floor: float = 0.0,
     start: Start | None = None,
-    seed: int = 0,
     restarts: int | None = None,
-    **options: Unpack[Options],
+    seed: Seed = 0,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+    accelerate: str | None = "squarem",
+    progress: bool = False,
+    warn: bool = True,
 ) -> GaussianMixtureTrace:
     """Fit k normal components, each with its own covariance, by accelerated EM.
 
     The likelihood is unbounded, since a component can shrink onto a few cases. The aim
-    is the best local maximum at which none has. No floor is put under the variances.
+    is the best local maximum at which none has.
 
     Parameters
     ----------
@@ -63,24 +85,31 @@ def gaussian_mixture(
         combination of the others.
     k : int
         The number of components. They may have up to a million parameters in all.
+    variance_floor : float
+        The least variance that a component may have in any direction, once each column is
+        scaled to have variance 1. So it scales with the data. A value such as 1e-3 lets
+        you fit columns with many tied values. By default there is no floor.
     start : (weights, means, covariances) or ndarray, optional
-        The first parameters in a tuple or list, or the array `x` of an earlier fit. By
-        default, most starts come from k-means, and some are broad and overlapping.
-    seed : int
-        Seeds the random starts.
+        The first parameters in a tuple or list, or the array `x` of an earlier fit.
     restarts : int, optional
-        How many starts to try: by default 10, or only `start` if that is given. On large
-        data they are screened on a sample.
-    **options
-        Passed to `solve`.
+        How many starts to try. Each gets a short run, and the best is run to the end. If
+        `start` is given, the default is that start alone. Otherwise a small problem (up to
+        2,000 rows, and about 10 components) gets 30 to 100 starts, until the best maximum
+        has been found three times. Some of those divide a component of the fit with k - 1.
+        A larger problem gets 10 starts, or up to 30 if they collapse, and tries them on a
+        sample of the rows.
+    seed : int, numpy.random.Generator or None
+        Seeds the random starts.
+    tol, max_iter, accelerate, progress, warn
+        As in `solve`. With over 5,000 rows, `tol` applies to the log-likelihood.
 
     Returns
     -------
     GaussianMixtureTrace
         The best run; `value` is the total log-likelihood. The status is ``degenerate``
-        only if every start collapsed, as one very remote row can cause; the message names
-        it. If k is too large, the best maximum may rest a thin component on a handful of
-        cases, so look at `weights`.
+        only if every start collapsed, and the message then names the tied column or the
+        remote row. If k is too large, the best maximum may rest a thin component on a
+        handful of cases, so look at `weights`, and compare `bic` with that of a smaller k.
 
     Examples
     --------
@@ -88,38 +117,70 @@ def gaussian_mixture(
     >>> print(np.sort(fit.means.ravel()).round(2), fit.weights.round(2))
     [ 2. 23.] [0.5 0.5]
     """
-    points = Points(data)
-    k = points.check_k(k)
-    centre, spread, resolution = _standardize(points.y, data)
-    problem = GaussianMixture((points.y - centre) / spread, k)
-    problem.resolution = resolution
-    rng = generator(seed)
-    restarts = count_starts(restarts, start, RESTARTS if k > 1 else 1)
-
-    # Fit in standard units, so that extrapolation and stopping ignore the data's own.
-    rows, columns = np.nonzero(problem.lower)
-    shift = np.append(0, centre)[rows] * (columns == 0)
-    units = np.append(1, spread)[rows]
-    starts = []
-    if start is not None:
-        starts.append((_as_point(problem, start) - shift) / units)
-
-    sample = gaussian_sample(problem, rng) if restarts > 1 else None
-    starts += gaussian_starts(sample or problem, spread, restarts - len(starts), rng)
-    run = search(problem, starts, Options(accelerate="squarem") | options, sample)
+    solver = Solver(tol, max_iter, accelerate, progress, warn)
+    y = as_matrix(data, "data", cases=True)
+    table = StandardTable.of(y, data)
+    problem = _StandardMixture(table, k, variance_floor)
+    _require_distinct(y, problem.k)
+    shift, units = table.conversion()
+    given = None if start is None else (_as_point(problem, start) - shift) / units
+    if restarts is not None or start is not None:
+        restarts = count_starts(restarts, start, 1)
+    run = _fit(problem, given, restarts, int(generator(seed).integers(2**62)), solver)
 
     weights, means, covariances = problem.unpack(shift + units * run.x)
     memberships = problem.memberships(run.x)
-    return GaussianMixtureTrace.of(
+    result = GaussianMixtureTrace.of(
         run,
         lambda iterates: shift + units * iterates,
-        values=run.values - len(points) * np.log(spread).sum(),
+        values=run.values - len(y) * np.log(table.spread).sum(),
         weights=weights,
         means=means,
         covariances=covariances,
         memberships=memberships,
         labels=memberships.argmax(axis=1),
-    ).warn()
+        _cases=len(y),
+        _columns=Columns.of(data, y.shape[1]),
+    )
+    return solver.report(result)
+
+
+def _fit(
+    problem: _StandardMixture,
+    given: Array | None,
+    restarts: int | None,
+    seed: int,
+    solver: Solver,
+) -> Trace:
+    """Search as hard as the size of the problem allows."""
+    table, k, floor = problem.table, problem.k, problem.variance_floor
+    (m, d), rng = problem.data.shape, np.random.default_rng([seed, k])
+    sample = smaller = None
+    if restarts == 1 or k == 1:
+        effort = replace(QUICK, least=1, most=1)
+    elif m <= SMALL_ROWS and k * k * (m * (d + 8) ** 2 + 5e5) <= SMALL_WORK:
+        # This is the very fit that k - 1 would give, so the starts that are made from it
+        # keep the likelihood from falling as k grows.
+        run = _fit(_StandardMixture(table, k - 1, floor), None, restarts, seed, solver)
+        effort, smaller = THOROUGH, None if run.broke_down else run.x
+    else:
+        effort, sample = QUICK, problem
+        if 2 * (size := 1000 + k * max(200, 20 * d)) < m:
+            some = importance_sample(Points(problem.data), k, size, rng)
+            sample = _StandardMixture(table.sample(some.y, some.weights), k, floor)
+    if restarts is not None:
+        effort = replace(effort, least=restarts, most=restarts)
+    others = gaussian_starts(sample or problem, rng, smaller)
+    starts = take_starts(given, others, effort.most)
+    return search(problem, starts, solver, effort, sample)
+
+
+def _require_distinct(y: Array, k: int) -> None:
+    """Refuse more components than there are different rows."""
+    for rows in y[: 2 * k + 50], y:  # the first few nearly always settle it
+        if (count := len(np.unique(rows, axis=0))) >= k:
+            return
+    raise ValueError(f"k is {k}, but data has only {count} distinct points")
 
 
 def _as_point(problem: GaussianMixture, start: Start) -> Array:
@@ -131,21 +192,3 @@ def _as_point(problem: GaussianMixture, start: Start) -> Array:
             "start must be (weights, means, covariances), or the x of an earlier fit"
         )
     return problem.pack(*start)
-
-
-def _standardize(y: Array, table: ArrayLike) -> tuple[Array, Array, Array]:
-    """Find each column's mean, spread and relative rounding error. Refuse flat data."""
-    m, d = y.shape
-    if m <= d:
-        raise ValueError(f"data has {m} rows, but a covariance needs at least {d + 1}")
-    centre = y.mean(axis=0)
-    R = np.linalg.qr(y - centre, mode="r") / np.sqrt(m)
-    spread, rounding = np.hypot.reduce(R, axis=0), EPS * np.abs(y).max(axis=0)
-    # R[j, j] is the spread left in column j once the earlier ones have explained theirs.
-    flat = np.abs(R.diagonal()) <= 1e3 * rounding + SLACK * spread
-    if flat.any():
-        j = int(flat.argmax())
-        what = "a linear combination of the columns before it"
-        what = "constant" if spread[j] <= 1e3 * rounding[j] else what
-        raise ValueError(f"column {column_name(table, j)} of data is {what}; drop it")
-    return centre, spread, rounding / spread

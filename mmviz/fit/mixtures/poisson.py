@@ -1,22 +1,25 @@
 """Fit a mixture of Poisson distributions, with safe defaults."""
 
-from dataclasses import dataclass
-from typing import Unpack
+from dataclasses import dataclass, replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mmviz.core.problem import Array
-from mmviz.core.solve import Options
-from mmviz.core.trace import Trace
-from mmviz.fit.mixtures.search import RESTARTS, search
-from mmviz.fit.mixtures.starts import poisson_starts
-from mmviz.fit.restarts import count_starts, generator
-from mmviz.problems.poisson_mixture import PoissonMixture
+from mmviz.core.settings import MAX_ITER, TOL
+from mmviz.fit.mixtures.poisson_starts import poisson_starts
+from mmviz.fit.mixtures.result import MixtureTrace
+from mmviz.fit.mixtures.search import Effort, search
+from mmviz.fit.restarts import Seed, count_starts, generator, take_starts
+from mmviz.fit.solver import Solver
+from mmviz.problems.poisson_mixture import TINY, PoissonMixture, as_whole_numbers
+
+EFFORT = Effort(least=10, most=10, agreeing=1, first_steps=8, promoted=3, more_steps=30)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class PoissonMixtureTrace(Trace):
-    """A run whose `x` holds every weight but the last, and then the means.
+class PoissonMixtureTrace(MixtureTrace):
+    """A fitted Poisson mixture, whose `x` holds every weight but the last, and the means.
 
     Attributes
     ----------
@@ -24,8 +27,10 @@ class PoissonMixtureTrace(Trace):
         Of all k components, in the order of `x`.
     """
 
-    weights: Array
-    means: Array
+    def _log_joint(self, data: ArrayLike) -> Array:
+        y = as_whole_numbers(data, "data")[:, None]
+        pi, lam = np.maximum([self.weights, self.means], TINY)
+        return np.asarray(np.log(pi) + y * np.log(lam) - lam)
 
 
 def poisson_mixture(
@@ -34,9 +39,13 @@ def poisson_mixture(
     counts: ArrayLike | None = None,
     *,
     start: ArrayLike | None = None,
-    seed: int = 0,
     restarts: int | None = None,
-    **options: Unpack[Options],
+    seed: Seed = 0,
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+    accelerate: str | None = "nesterov",
+    progress: bool = False,
+    warn: bool = True,
 ) -> PoissonMixtureTrace:
     """Fit k Poisson components by accelerated EM (Hasselblad, 1969).
 
@@ -47,12 +56,14 @@ def poisson_mixture(
         `PoissonMixture`. If the data support fewer than k, some of the means coincide.
     start : array_like, optional
         The first k - 1 weights, and then the k means.
-    seed : int
-        Seeds the random starts.
     restarts : int, optional
-        How many starts to try: by default 10, or only `start` if that is given.
-    **options
-        Passed to `solve`.
+        How many starts to try: by default 10, or only `start` if that is given. Each gets
+        a short run, and the best is run to the end.
+    seed : int, numpy.random.Generator or None
+        Seeds the random starts.
+    tol, max_iter, accelerate, progress, warn
+        As in `solve`. Overlapping components give EM several slow directions, which
+        Nesterov's momentum handles best.
 
     Returns
     -------
@@ -66,12 +77,14 @@ def poisson_mixture(
     >>> print(f"{fit.value:.4f}", f"{fit.means.min():.4f} {fit.means.max():.4f}")
     -1989.9459 1.2561 2.6634
     """
+    solver = Solver(tol, max_iter, accelerate, progress, warn)
     problem = PoissonMixture(values, k, counts)
-    rng = generator(seed)
-    restarts = count_starts(restarts, start, RESTARTS if problem.k > 1 else 1)
-    starts = [] if start is None else [problem.as_start(start)]
-    starts += poisson_starts(problem, restarts - len(starts), rng)
-    # Overlapping components give several slow directions, which momentum handles best.
-    trace = search(problem, starts, Options(accelerate="nesterov") | options)
-    weights, means = problem.unpack(trace.x.copy())
-    return PoissonMixtureTrace.of(trace, weights=weights, means=means).warn()
+    count = count_starts(restarts, start, EFFORT.most if problem.k > 1 else 1)
+    given = None if start is None else problem.as_start(start)
+    starts = take_starts(given, poisson_starts(problem, generator(seed)), count)
+    run = search(problem, starts, solver, replace(EFFORT, least=count, most=count))
+    weights, means = problem.unpack(run.x.copy())
+    cases = float(problem.counts.sum())
+    return solver.report(
+        PoissonMixtureTrace.of(run, weights=weights, means=means, _cases=cases)
+    )

@@ -1,45 +1,90 @@
-"""Choose among a mixture's starts by short runs, and take the winner to the end."""
+"""Find a mixture's best maximum: make short runs from many starts, and finish the best.
 
-from collections.abc import Iterable
+Short runs are the advice of Biernacki, Celeux and Govaert (2003).
+"""
 
-from mmviz.core.problem import Array, Problem
-from mmviz.core.solve import Options, solve
-from mmviz.core.trace import Status, Trace, best
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 
-RESTARTS = 10
-SCOUTING = Options(tol=1e-3, max_iter=12, accelerate="squarem")
+from mmviz.core.problem import Array
+from mmviz.core.trace import Trace, best
+from mmviz.fit.restarts import best_few
+from mmviz.fit.solver import Solver
+from mmviz.problems.families.mixture import Mixture
+
+ROUND = 10  # starts that are compared at a time
+SHORT_TOL = 1e-3
+SAME = 1e-5  # two runs agree if their log-likelihoods per case are this close
+CANDIDATES = 20  # short runs that are kept, in case the better ones go on to collapse
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    """How hard a search works.
+
+    Attributes
+    ----------
+    least, most : int
+        The number of starts. Between these two, the search ends as soon as `agreeing`
+        rounds have found the best maximum so far.
+    first_steps : int
+        The length of the run from every start.
+    promoted, more_steps : int
+        How many starts of each round get a longer run, and its length.
+    """
+
+    least: int
+    most: int
+    agreeing: int
+    first_steps: int
+    promoted: int
+    more_steps: int
 
 
 def search(
-    problem: Problem,
-    starts: list[Array],
-    options: Options,
-    sample: Problem | None = None,
+    problem: Mixture,
+    starts: Iterator[Array],
+    solver: Solver,
+    effort: Effort,
+    sample: Mixture | None = None,
 ) -> Trace:
     """Solve from the most promising start, or from the next if that run collapses.
 
-    Starts are ranked by short runs (Biernacki, Celeux and Govaert, 2003). If those use a
-    `sample` of the data, the full run begins where the short one ended.
+    If a `sample` of the cases is given, the short runs use it, and each longer run begins
+    where the one before it ended. Otherwise the result records the whole run from its start.
     """
+    if effort.most == 1:
+        return solver.solve(problem, next(starts))
+    short = solver.but(tol=SHORT_TOL)
+    first, more = short.at_most(effort.first_steps), short.at_most(effort.more_steps)
+    screen = sample or problem
 
-    def scout(start: Array) -> tuple[bool, float, Array]:
-        run = solve(sample or problem, start, warn=False, **SCOUTING)
-        if not _sound(run):
-            return True, 0.0, start
-        if sample is None:
-            return False, -run.value, start
-        return False, -problem.objective(run.x), run.x.copy()
+    def points(runs: list[Trace]) -> Iterator[Array]:
+        return (r.x if sample and not r.broke_down else r.iterates[0] for r in runs)
 
-    def finish(queue: Iterable[Array]) -> Iterable[Trace]:
-        for start in queue:
-            yield (run := solve(problem, start, warn=False, **options))
-            if _sound(run):
-                return
+    leaders: list[Trace] = []
+    winners: list[float] = []
+    for tried in range(0, effort.most, ROUND):
+        size = min(ROUND, effort.most - tried)
+        runs = best_few((first.solve(screen, x) for x in islice(starts, size)), size)
+        runs = _solve_each(screen, points(runs), more, effort.promoted)
+        leaders = best_few(leaders + runs, CANDIDATES)
+        winners += [] if best(runs).broke_down else [best(runs).value]
+        close = leaders[0].value - SAME * screen.counts.sum()
+        agreed = sum(value >= close for value in winners) >= effort.agreeing
+        if agreed and tried + size >= effort.least:
+            break
+    return best(_solve_each(problem, points(leaders), solver, 1))
 
-    if len(starts) > 1:
-        starts = [x for *_, x in sorted(map(scout, starts), key=lambda s: s[:2])]
-    return best(finish(starts))
 
-
-def _sound(run: Trace) -> bool:
-    return run.status in (Status.CONVERGED, Status.MAX_ITER)
+def _solve_each(
+    problem: Mixture, starts: Iterable[Array], solver: Solver, count: int
+) -> list[Trace]:
+    """Solve from the starts in order, until `count` of the runs have not collapsed."""
+    runs = []
+    for start in starts:
+        runs.append(solver.solve(problem, start))
+        if sum(not run.broke_down for run in runs) == count:
+            break
+    return runs
