@@ -17,6 +17,7 @@ lab: $(READY)  ## Open the chapters in JupyterLab
 	$(RUN) jupyterlab book/index.ipynb
 
 notebooks: $(READY)  ## Rerun the chapters (or ONLY=book/cosine.ipynb) and strip their outputs
+	$(VENV)/bin/python tools/numbering.py
 	$(VENV)/bin/python tools/notebooks.py $(ONLY)
 
 lint: $(READY)

@@ -20,6 +20,8 @@ from sphinx.config import Config
 from sphinx.errors import ExtensionError
 from sphinx.util.logging import getLogger
 
+from mmviz.figure_links import rewrite_links
+
 _PACKAGE = Path(__file__).parent
 _MAKES_FIGURE = re.compile(r"^mmviz\.(?:animate|show|still|surface)\(", re.MULTILINE)
 _logger = getLogger(__name__)
@@ -29,6 +31,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     """Connect the extension to Sphinx."""
     app.connect("config-inited", _choose_cache)
     app.connect("env-before-read-docs", _run_notebooks)
+    app.connect("source-read", rewrite_links)
     app.connect("html-page-context", _drop_scripts, priority=900)
     app.connect("build-finished", _verify)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -131,12 +131,12 @@ class Trace:
         first, last = range(rows - rows // 2), range(count - rows // 2, count)
         return Table(header, [*map(row, first), ["..."] * len(header), *map(row, last)])
 
-    def plot(self, name: str = "convergence") -> Any:
+    def plot(self, name: str = "convergence", title: str = "") -> Any:
         """Plot the objective by step, and its distance from the final value.
 
-        `name` names the returned `Figure` in links and saved files.
+        `name` names the returned `Figure` in links and saved files, and `title` heads it.
         """
-        return PLOTS["convergence"](self, name)
+        return PLOTS["convergence"](self, name, title)
 
     def warn(self) -> Self:
         """Issue a `ConvergenceWarning` unless the run converged, and return the trace."""

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mmviz.core.inputs import as_count
+from mmviz.core.inputs import as_count, as_number
+from mmviz.player import style
 from mmviz.player.figure import Figure, checked_controls
 from mmviz.player.recorder import record
 
@@ -16,7 +17,9 @@ def animate(
     *,
     panels: int = 1,
     height: int | Sequence[int] = 260,
+    aspect: float | None = None,
     name: str = "figure",
+    title: str = "",
     caption: str = "",
     description: str = "",
     **controls: Any,
@@ -37,8 +40,13 @@ def animate(
         How many axes, from 1 to 6. They stack on a narrow screen.
     height : int or sequence of int
         The height of each panel in pixels, at a width of 340.
+    aspect : float, optional
+        Make a figure of one panel fill the width of the page, in this ratio of width to
+        height, from 1 to 4. The figure is recorded twice, since a phone keeps the usual size.
     name : str
         Names the figure in links and saved files. Make it unique on its page.
+    title : str
+        A heading above the figure.
     caption : str
         What to notice. Like labels and read-outs, it may hold simple ``$x_n$`` mathematics.
     description : str
@@ -60,9 +68,21 @@ def animate(
         raise ValueError(
             f"height has {len(heights)} values, but there are {panels} panels"
         )
+    if aspect is not None and not 1 <= as_number(aspect, "aspect") <= 4:
+        raise ValueError(f"aspect must be between 1 and 4, not {aspect}")
+    if aspect is not None and panels > 1:
+        raise ValueError(
+            "aspect is for a figure of one panel. Several panels already fill the width "
+            "of the page; give them a height instead."
+        )
     checked = checked_controls(controls)
     recording = record(draw, background, heights * (panels // len(heights)), checked)
-    return Figure(recording, checked, name, caption, description)
+    if aspect is not None:
+        wide = record(
+            draw, background, [style.WIDE / aspect], checked, style.WIDE
+        ).scene
+        recording.scene["wide"] = {"panels": wide["panels"], "pieces": wide["pieces"]}
+    return Figure(recording, checked, name, caption, description, title)
 
 
 def still(draw: Callable[..., Any], **options: Any) -> Figure:
@@ -73,7 +93,8 @@ def still(draw: Callable[..., Any], **options: Any) -> Figure:
     draw : callable
         ``draw(ax)`` draws on real matplotlib axes.
     **options
-        `panels`, `height`, `name`, `caption` and `description`, as in `animate`.
+        `panels`, `height`, `aspect`, `name`, `title`, `caption` and `description`,
+        as in `animate`.
 
     Returns
     -------

@@ -12,7 +12,7 @@ from mmviz.player.animate import still
 from mmviz.player.figure import Figure
 
 
-def convergence(trace: Trace, name: str) -> Figure:
+def convergence(trace: Trace, name: str, title: str) -> Figure:
     """Plot the objective, and on a log scale its distance from the last value."""
     gaps = np.abs(trace.values[:-1] - trace.value)
     gaps[gaps <= SLACK / 100 * abs(trace.value)] = np.nan  # only rounding is left
@@ -37,6 +37,7 @@ def convergence(trace: Trace, name: str) -> Figure:
         draw,
         panels=2,
         name=name,
+        title=title,
         caption=f"{trace.message[:1].upper()}{trace.message[1:]} "
         "A straight line on the log scale means linear convergence.",
         description="The objective at each step, and on a log scale its distance from "

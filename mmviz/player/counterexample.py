@@ -14,7 +14,7 @@ from mmviz.player.figure import Figure
 from mmviz.player.slices import values
 
 
-def counterexample(report: Report, domain: Domain, name: str) -> Figure:
+def counterexample(report: Report, domain: Domain, name: str, title: str) -> Figure:
     """Cut f and g along the line from anchor to point, and magnify what went wrong."""
     verdict = next(verdict for verdict in report.verdicts if not verdict)
     assert verdict.counterexample is not None
@@ -69,6 +69,7 @@ def counterexample(report: Report, domain: Domain, name: str) -> Figure:
         draw,
         panels=2,
         name=name,
+        title=title,
         caption=f"{verdict.detail} The second panel is shaded wherever this check fails.",
         description="The objective and its surrogate along a line through the "
         f"counterexample, and a magnified view of the failure. {verdict.detail}",

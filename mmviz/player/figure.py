@@ -19,23 +19,30 @@ from mmviz.player.markup import markup
 from mmviz.player.recorder import Recording
 
 _JS = Path(__file__).parent / "js"
-# One inline script, since a page opened from a file may not import another.
-_PLAYER = (
-    f"const CSS = {json.dumps((_JS / 'player.css').read_text('utf-8'))};\n"
-    + "".join(
-        (_JS / f"{name}.js").read_text("utf-8")
-        for name in ("dom", "panel", "surface", "controls", "share", "player")
-    )
-)
-_ELEMENT = _PLAYER + (_JS / "element.js").read_text("utf-8")
-
 _PAGE = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><title>{title}</title><link rel="icon" href="data:,">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<style>:root {{ color-scheme: light dark; font-family: system-ui, sans-serif }}
-main {{ max-width: 50rem; margin: 1rem auto }}</style></head>
+<style>:root { color-scheme: light dark; font-family: system-ui, sans-serif }
+main { max-width: 70rem; margin: 1rem auto; padding: 0 2px }</style></head>
 <body><main>{figure}</main></body></html>
 """
+_STILL = (
+    "<style>@supports (container-type: inline-size) { .mm-still { display: none } }</style>"
+    '<p class="mm-still">This is a still picture. Its controls need Chrome 105, Firefox '
+    "113, Safari 16.4 or a later browser, and in a notebook its cell must be run.</p>"
+)
+_FILES = ("dom", "panel", "surface", "controls", "links", "share", "player", "element")
+# One inline script, since a page opened from a file may not import another. It is one
+# function, so that a figure can save itself by writing out that function's source.
+_PLAYER = "".join(
+    [
+        "function mmPlayer() {\n",
+        f"const STYLES = {json.dumps((_JS / 'player.css').read_text('utf-8'))};\n",
+        f"const PAGE = {json.dumps(_PAGE)};\n".replace("<", r"\u003c"),
+        *((_JS / f"{name}.js").read_text("utf-8") for name in _FILES),
+        "}\n",
+    ]
+)
 
 
 class Figure(anywidget.AnyWidget):
@@ -46,6 +53,7 @@ class Figure(anywidget.AnyWidget):
     """
 
     _esm = _PLAYER + (_JS / "widget.js").read_text("utf-8")
+    _name = traitlets.Unicode().tag(sync=True)
     _scene = traitlets.Unicode().tag(sync=True)
     _position = traitlets.List(traitlets.Int()).tag(sync=True)
 
@@ -56,16 +64,22 @@ class Figure(anywidget.AnyWidget):
         name: str,
         caption: str,
         description: str,
+        title: str = "",
     ) -> None:
         if not re.fullmatch(r"[\w-]+", name):
             raise ValueError(
                 f"name must be letters, digits, hyphens or underscores, not {name!r}"
             )
-        self._name, self._controls, self._png = name, dict(controls), recording.png
-        self._caption = markup(caption)
+        if not isinstance(title, str):
+            raise TypeError(
+                f"title must be text, not {title!r}. If it is a control, give it another name."
+            )
+        self._controls, self._png = dict(controls), recording.png
+        self._title, self._caption = markup(title), markup(caption)
         self._description = markup(description or caption or name)
         scene = recording.scene | {
             "name": name,
+            "title": self._title,
             "caption": self._caption,
             "description": self._description,
         }
@@ -73,6 +87,7 @@ class Figure(anywidget.AnyWidget):
             json.dumps(scene, separators=(",", ":")).encode(), 6, mtime=0
         )
         super().__init__(
+            _name=name,
             _scene=base64.b64encode(packed).decode(),
             _position=[control.first for control in controls.values()],
         )
@@ -94,7 +109,8 @@ class Figure(anywidget.AnyWidget):
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise ValueError(f"path must end in .html, not {os.fspath(path)!r}")
         Path(path).write_text(
-            _PAGE.format(title=self._name, figure=self._html()), "utf-8"
+            _PAGE.replace("{title}", self._name).replace("{figure}", self._html()),
+            "utf-8",
         )
 
     def _move(self, i: int, control: Control, change: Any) -> None:
@@ -114,9 +130,10 @@ class Figure(anywidget.AnyWidget):
         alt = re.sub("<[^>]*>", "", self._description)
         return (
             f'<mm-figure id="figure-{escape(self._name)}" data-position="{self._position}" '
-            f'data-scene="{self._scene}"><img alt="{alt}" style="max-width:100%" '
-            f'src="data:image/png;base64,{png}"><p>{self._caption}</p></mm-figure>'
-            f'<script type="module">{_ELEMENT}</script>'
+            f'data-scene="{self._scene}"><p><strong>{self._title}</strong></p>'
+            f'<img alt="{alt}" style="max-width:100%" '
+            f'src="data:image/png;base64,{png}"><p>{self._caption}</p>{_STILL}</mm-figure>'
+            f'<script type="module">({_PLAYER})()</script>'
         )
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:

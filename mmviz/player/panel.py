@@ -22,10 +22,9 @@ FOREGROUND = 5  # background artists of this z-order or more cover the moving on
 class Panel:
     """A matplotlib figure of one axes, at one pixel to the point."""
 
-    def __init__(self, height: float) -> None:
-        self.figure = Figure(
-            (style.WIDTH / 72, height / 72), dpi=72, layout="constrained"
-        )
+    def __init__(self, height: float, width: float = style.WIDTH) -> None:
+        self.width = width
+        self.figure = Figure((width / 72, height / 72), dpi=72, layout="constrained")
         self.canvas = FigureCanvasAgg(self.figure)
         self.ax = self.figure.add_subplot()
         self.ax.locator_params(nbins=6)  # more ticks would crowd so narrow a panel
@@ -55,6 +54,7 @@ class Panel:
         divider.remove()
         under, _, over = self.renderer.take().partition(_Divider.MARK)
         return {
+            "points": self.width,
             "width": round(width * UNIT),
             "height": round(height * UNIT),
             "under": under,
@@ -187,7 +187,7 @@ class Panel:
                     handles, labels, ncols=columns, loc="outside lower center"
                 )
                 size = legend.get_window_extent().size
-                if size[0] <= style.WIDTH - 8 or columns == 1:
+                if size[0] <= self.width - 8 or columns == 1:
                     self.figure.set_figheight(
                         self.figure.get_figheight() + (size[1] + 6) / 72
                     )

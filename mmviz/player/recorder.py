@@ -42,6 +42,7 @@ def record(
     background: Callable[..., Any] | None,
     heights: Sequence[float],
     controls: Mapping[str, Control],
+    width: float = style.WIDTH,
 ) -> Recording:
     """Record every state. They are numbered with the last control varying fastest."""
     shape = [len(control.values) for control in controls.values()]
@@ -54,7 +55,7 @@ def record(
             f"{MAX_STATES:,}. Give the controls fewer values."
         )
     with matplotlib.style.context(["default", style.RC]):
-        panels = [Panel(height) for height in heights]
+        panels = [Panel(height, width) for height in heights]
         if background is not None:
             background(_one_or_all([panel.ax for panel in panels]))
         states = [

@@ -30,6 +30,7 @@ def show(
     accelerate: str | None = None,
     domain: Any = None,
     name: str = "show",
+    title: str = "",
     caption: str = "",
     description: str = "",
 ) -> Figure:
@@ -54,7 +55,7 @@ def show(
     domain : (low, high) or dict, optional
         The window on x, in one or two dimensions, written like the `bounds` of `custom`.
         By default it frames the path, and stays inside the problem's domain.
-    name, caption, description
+    name, title, caption, description
         As in `animate`. The defaults suit any problem.
 
     Returns
@@ -105,6 +106,7 @@ def show(
         background,
         panels=len(views),
         name=name,
+        title=title,
         caption=caption or _caption(problem, rival),
         description=description or " ".join(view.description for view in views),
         step=Steps(run.n_iter, phases, value=0.5)

@@ -47,6 +47,7 @@ DARK = {
 }
 
 WIDTH = 340  # of a panel, in pixels; a 360 px phone shrinks its 12 px type to no less than 11
+WIDE = 640  # of a panel that has an aspect, on a screen with room for it
 
 RC: dict[Any, Any] = {
     "font.size": 12,

@@ -39,6 +39,7 @@ def surface(
     *,
     labels: tuple[str, str, str] = ("x", "y", "height"),
     name: str = "surface",
+    title: str = "",
     caption: str = "",
     description: str = "",
     **controls: Any,
@@ -55,7 +56,7 @@ def surface(
         The grid: increasing, with 3 to 201 points a side.
     labels : (str, str, str)
         The names of the three axes.
-    name, caption, description, **controls
+    name, title, caption, description, **controls
         As in `animate`. All states together may hold 20 million heights.
 
     Returns
@@ -112,7 +113,7 @@ def surface(
         "mark": MARK["color"],
         "states": states,
     }
-    return Figure(recording, checked, name, caption, description)
+    return Figure(recording, checked, name, caption, description, title)
 
 
 def grid_minima(z: ArrayLike) -> NDArray[np.intp]:

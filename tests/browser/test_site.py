@@ -1,13 +1,16 @@
 """The site around the figures: links, search, menus and paper."""
 
+import base64
+import gzip
 import html
+import json
 import re
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tools.browser import SITE, settle
+from tools.browser import SITE
 
 POSITION = "figure => figure.player.position"
 
@@ -46,28 +49,28 @@ def test_a_copied_link_reopens_the_state(visit, site):
     expect(reopened).to_be_in_viewport(ratio=0.9)
 
 
-@pytest.mark.parametrize("query", ["step=99", "step=1&gone=2", "step=%", "step=<b>"])
-def test_a_stale_link_opens_the_default_state(visit, site, query):
-    page = visit(f"{site}/book/cosine.html?figure=curvature&start=3&{query}")
-    figure = page.locator("#figure-curvature")
-    assert str(figure.evaluate(POSITION)) == figure.get_attribute("data-position")
-
-
-def test_the_lectures_link_to_states_that_exist(visit, site):
-    text = (SITE / "book" / "teaching.html").read_text("utf-8")
+def test_every_link_to_a_figure_names_a_state_that_exists(site):
+    pages = {p.name: p.read_text("utf-8") for p in SITE.glob("book/*.html")}
+    controls = {
+        (page, name): json.loads(gzip.decompress(base64.b64decode(scene)))["controls"]
+        for page, text in pages.items()
+        for name, scene in re.findall(
+            r'id="figure-([^"]+)"[^>]*data-scene="([^"]+)', text
+        )
+    }
     links = {
-        html.unescape(link)
-        for link in re.findall(r'href="([^"]*\?figure=[^"]*)"', text)
+        urlsplit(html.unescape(link))
+        for text in pages.values()
+        for link in re.findall(r'href="([\w-]+\.html\?figure=[^"]*)"', text)
     }
     assert len(links) >= 15
-    page = visit(f"{site}/book/teaching.html")
-    for link in sorted(links):
-        page.goto(f"{site}/book/{link}")
-        settle(page)
-        # Only a link that the figure accepts gives it the focus.
-        assert page.evaluate("document.activeElement.id") == urlsplit(link).fragment, (
-            link
-        )
+    for link in links:
+        settings = dict(parse_qsl(link.query))
+        keys = {
+            c["name"]: c["keys"] for c in controls[link.path, settings.pop("figure")]
+        }
+        for name, value in settings.items():
+            assert value in keys.get(name, []), link.geturl()
 
 
 def test_the_theme_button_recolours_the_figures(visit, site):

@@ -101,19 +101,21 @@ class Report:
         """The counterexample of the first verdict that failed, or None."""
         return next((v.counterexample for v in self.verdicts if not v), None)
 
-    def plot(self, name: str = "counterexample") -> Any:
+    def plot(self, name: str = "counterexample", title: str = "") -> Any:
         """Draw objective and surrogate along the line through the counterexample.
 
         Parameters
         ----------
         name : str
             Names the figure in links and saved files.
+        title : str
+            A heading above the figure.
         """
         if self.ok:
             raise ValueError(
                 "there is no counterexample to plot; mmviz.show draws a valid problem"
             )
-        return PLOTS["counterexample"](self, self._domain, name)
+        return PLOTS["counterexample"](self, self._domain, name, title)
 
     def __bool__(self) -> bool:
         return self.ok

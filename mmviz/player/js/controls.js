@@ -7,6 +7,9 @@ const ICONS = {
   pause: "M8 5v14M16 5v14",
   reset: "M5 4v5h5M5.5 9a7.5 7.5 0 1 1-.6 5",
   full: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
+  close: "M6 6l12 12M18 6L6 18",
+  less: "M6 12h12",
+  more: "M6 12h12M12 6v12",
   link: "M10 14a4 4 0 0 0 6 0l3-3a4 4 0 0 0-6-6l-1 1M14 10a4 4 0 0 0-6 0l-3 3a4 4 0 0 0 6 6l1-1",
 };
 
@@ -16,14 +19,25 @@ function button(action, label, onclick, html = icon(action)) {
   return make("button", { type: "button", "data-action": action, "aria-label": label, title: label, onclick, html });
 }
 
+function relabel(node, name, label) {
+  Object.assign(node, { innerHTML: icon(name), title: label }).setAttribute("aria-label", label);
+}
+
+// A finger cannot pick one of many stops, so a touch screen also shows a button at each end.
 function slider(control, choose) {
   const text = steadyText(control.texts);
+  const last = control.texts.length - 1;
+  const name = plain(control.label);
   const input = make("input", {
-    type: "range", min: 0, max: control.texts.length - 1, name: control.name,
-    "aria-label": plain(control.label), oninput: () => choose(input.valueAsNumber),
+    type: "range", min: 0, max: last, name: control.name, "aria-label": name, oninput: () => choose(input.valueAsNumber),
   });
+  const nudge = (by) => () => choose(clamp(input.valueAsNumber + by, 0, last));
+  const nudges = last > 12 && control.kind !== "steps"
+    ? [button("less", `Decrease ${name}`, nudge(-1)), button("more", `Increase ${name}`, nudge(1))]
+    : [];
   return {
-    node: make("label", { class: "slider" }, make("span", { html: control.label }), input, text.node),
+    node: make("div", { class: nudges.length ? "slider fine" : "slider" },
+      make("span", { html: control.label }), input, text.node, ...nudges),
     show(i) {
       input.value = i;
       input.setAttribute("aria-valuetext", plain(control.texts[i]));

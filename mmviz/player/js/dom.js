@@ -1,6 +1,8 @@
 // Small helpers for the other files, which Python joins into one module.
 // Every string of HTML or SVG in a scene was escaped in Python.
 
+const INK = "#2b303b"; // of text in a saved picture
+
 function make(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -13,6 +15,7 @@ function make(tag, attributes = {}, ...children) {
 }
 
 const plain = (html) => make("span", { html }).textContent;
+const replaced = (array, i, value) => array.map((old, j) => (j === i ? value : old));
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 // A box as large as the longest of its texts, so that nothing jumps when they change.

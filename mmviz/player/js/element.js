@@ -1,21 +1,28 @@
-// On a web page: <mm-figure> swaps its picture for a player.
+// <mm-figure> swaps its picture for a player. A browser that is too old keeps the picture.
+
+class FigureElement extends HTMLElement {
+  async connectedCallback() {
+    if (!window.DecompressionStream || !CSS.supports("container-type: inline-size")) {
+      return this.querySelector(".mm-still")?.style.setProperty("display", "block");
+    }
+    const scene = await unpack(this.dataset.scene);
+    if (this.shadowRoot) return;
+    const home = { position: JSON.parse(this.dataset.position), view: this.dataset.view };
+    const player = new Player(this, scene, home, !this.closest(".jp-Notebook, .mm-widget"));
+    this.dispatchEvent(new Event("mm-ready"));
+    const query = new URLSearchParams(location.search);
+    if (!player.linkable || query.get("figure") !== scene.name) return;
+    player.open(linkedState(scene, query));
+    // Figures and formulas above this one change height as they load.
+    const settling = new ResizeObserver(() => player.reveal());
+    settling.observe(document.body);
+    for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => settling.disconnect(), true);
+    setTimeout(() => settling.disconnect(), 4000);
+  }
+}
 
 if (!customElements.get("mm-figure")) {
-  customElements.define("mm-figure", class extends HTMLElement {
-    async connectedCallback() {
-      const scene = await unpack(this.dataset.scene);
-      if (this.shadowRoot) return;
-      const player = new Player(this, scene, { position: JSON.parse(this.dataset.position), linkable: true });
-      const linked = linkedPosition(scene);
-      if (!linked) return;
-      player.show(linked);
-      player.frame.focus({ preventScroll: true });
-      // Figures and formulas above this one change height as they load.
-      const reveal = () => this.scrollIntoView({ block: "center", behavior: "instant" });
-      const settling = new ResizeObserver(reveal);
-      settling.observe(document.body);
-      for (const type of ["wheel", "pointerdown", "keydown"]) addEventListener(type, () => settling.disconnect(), true);
-      setTimeout(() => settling.disconnect(), 4000);
-    }
-  });
+  customElements.define("mm-figure", FigureElement);
+  addEventListener("click", followLink, true);
+  addEventListener("popstate", leaveFigure);
 }

@@ -1,9 +1,8 @@
 // One SVG panel: swaps in the pieces of a state, and lets handles be dragged.
 
 class Panel {
-  constructor(player, panel, label) {
-    this.player = player;
-    this.panel = panel;
+  constructor(player, panel, pieces, label) {
+    Object.assign(this, { player, panel, pieces, width: panel.points });
     const { width, height, defs, under, over } = panel;
     this.aspect = width / height;
     this.node = make("div", {
@@ -25,7 +24,7 @@ class Panel {
       this.moving.append(document.createElementNS(this.svg.namespaceURI, "g"));
     }
     for (let i = 0; i < slots.length; i++) {
-      if (pieces[i] !== this.shown[i]) slots[i].innerHTML = this.player.scene.pieces[pieces[i]] ?? "";
+      if (pieces[i] !== this.shown[i]) slots[i].innerHTML = this.pieces[pieces[i]] ?? "";
     }
     this.shown = pieces;
     this.panel.handles.forEach(({ x, y }, i) => {

@@ -1,8 +1,8 @@
 // The player: holds a position (one index for each control) and shows its recorded state.
 
 class Player {
-  constructor(host, scene, { position, onMove = () => {}, linkable = false }) {
-    Object.assign(this, { host, scene, onMove, home: position });
+  constructor(host, scene, home, linkable) {
+    Object.assign(this, { host, scene, home, linkable, full: false });
     const kinds = scene.controls.map((control) => control.kind);
     // Back, forward and play act on the steps, or failing that on the likeliest control.
     this.stepper = [
@@ -10,58 +10,81 @@ class Player {
       kinds.indexOf("slider"), kinds.length - 1,
     ].find((i) => i >= 0);
     // Decoding images ahead of time keeps them from flickering in.
-    this.images = scene.pieces.flatMap((piece) =>
+    this.images = [...scene.pieces, ...(scene.wide?.pieces ?? [])].flatMap((piece) =>
       [...piece.matchAll(/href="(data:[^"]*)"/g)].map(([, src]) => make("img", { src })));
-    this.build(linkable);
-    this.show(position);
+    this.build();
+    this.reset();
     this.watchTheme();
     host.classList.add("mm-player");
     host.player = this;
   }
 
-  build(linkable) {
+  build() {
     const { scene } = this;
-    const description = plain(scene.description);
-    this.panels = scene.panels.map((panel, i) =>
-      new Panel(this, panel, i ? `Panel ${i + 1} of the same figure` : description));
-    if (scene.surface) this.panels.unshift(new Surface(this, scene.surface, "The surface in three dimensions."));
+    this.surface = scene.surface && new Surface(this, scene.surface, "The surface in three dimensions.");
+    this.stage = make("div", { class: "panels" });
+    this.returnButton = make("button", { type: "button", class: "return", hidden: "", onclick: () => this.goBack() }, "Back to the text");
+    this.note = make("p", { class: "note", role: "alert" });
+    this.frame = make("figure", {
+      tabindex: 0, "aria-label": plain(scene.title) || `Figure: ${scene.name.replaceAll("-", " ")}`,
+      class: this.stepper === undefined ? "still" : "",
+      onkeydown: (event) => this.onKey(event),
+      // After a click, Space must play rather than press the same button again.
+      onpointerup: ({ target }) => target.closest(".bar, .toggle, .fine button") && setTimeout(() => this.focus()),
+      onfullscreenchange: () => this.setFull(document.fullscreenElement === this.host),
+    }, make("header", {}, make("strong", { html: scene.title }), this.returnButton, this.note), this.stage, this.buildDesk(),
+    ...(scene.caption ? [make("figcaption", { html: scene.caption })] : []));
+    this.mount(scene);
+    const dark = Object.entries(scene.dark).flatMap(([from, to]) =>
+      ["fill", "stroke"].map((paint) => `.dark [${paint}="${from}"]{${paint}:${to}}`));
+    this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLES, ...dark), this.frame);
+    if (scene.wide) new ResizeObserver(() => this.fit()).observe(this.frame.firstChild); // its width, not its height
+  }
+
+  // The controls, the read-outs and the buttons.
+  buildDesk() {
+    const { scene } = this;
     this.controls = scene.controls.map((control, i) => CONTROLS[control.kind](control, (index) => {
       this.pause();
-      this.move(this.position.with(i, index));
+      this.move(replaced(this.position, i, index));
     }));
     this.readouts = scene.readouts.map(({ texts }) => steadyText(texts, "dd"));
     const readouts = scene.readouts.map(({ label }, i) =>
       make("div", {}, make("dt", { html: label }), this.readouts[i].node));
     this.playButton = button("play", "Play (space)", () => this.togglePlay());
+    this.fullButton = button("full", "Full screen (F)", () => this.setFull(!this.full));
     const transport = this.stepper === undefined ? [] : [
       button("back", "Back (left arrow)", () => this.step(-1)), this.playButton,
       button("forward", "Forward (right arrow)", () => this.step(1)),
       button("reset", "Reset (R)", () => this.reset()),
     ];
     const tools = [
-      ...(linkable ? [button("link", "Copy link", () => copyLink(this))] : []),
-      button("svg", "Save as SVG", () => download(svgOf(this.panels), `${scene.name}.svg`), "SVG"),
-      button("png", "Save as PNG", async () => download(await pngOf(this.panels), `${scene.name}.png`), "PNG"),
-      button("full", "Full screen (F)", () => this.setFull(!this.full)),
+      ...(this.linkable ? [button("link", "Copy link", () => copyLink(this))] : []),
+      ...Object.keys(FORMATS).map((format) => button(format.toLowerCase(), `Save as ${format}`, () => save(this, format), format)),
+      this.fullButton,
     ];
     this.status = make("span", { class: "status", role: "status" });
-    const desk = make("div", { class: "desk" },
+    return make("div", { class: "desk" },
       make("div", { class: "controls" }, ...this.controls.map(({ node }) => node)),
       ...(readouts.length ? [make("dl", {}, ...readouts)] : []),
       make("div", { class: "bar" }, make("span", {}, ...transport), make("span", { class: "tools" }, ...tools), this.status));
-    const count = this.panels.length;
-    const across = count === 4 ? 2 : Math.min(count, 3);
-    const aspect = (Math.min(...this.panels.map((panel) => panel.aspect)) * across) / Math.ceil(count / across);
-    this.frame = make("figure", {
-      tabindex: 0, "aria-label": `Figure: ${scene.name.replaceAll("-", " ")}`, "data-panels": count,
-      class: this.stepper === undefined ? "still" : "", style: `--across:${across};--aspect:${aspect}`,
-      onkeydown: (event) => this.onKey(event),
-    }, make("div", { class: "panels" }, ...this.panels.map(({ node }) => node)), desk,
-    ...(scene.caption ? [make("figcaption", { html: scene.caption })] : []));
-    const dark = Object.entries(scene.dark).flatMap(([from, to]) =>
-      ["fill", "stroke"].map((paint) => `.dark [${paint}="${from}"]{${paint}:${to}}`));
-    this.host.attachShadow({ mode: "open" }).append(make("style", {}, CSS, ...dark), this.frame);
-    this.host.addEventListener("fullscreenchange", () => this.setFull(document.fullscreenElement === this.host));
+  }
+
+  // Put one drawing of the panels on the stage: the scene's own, or its wide one.
+  mount(drawing) {
+    this.drawing = drawing;
+    const panels = drawing.panels.map((panel, i) =>
+      new Panel(this, panel, drawing.pieces, i ? `Panel ${i + 1} of the same figure` : plain(this.scene.description)));
+    this.panels = this.surface ? [this.surface, ...panels] : panels;
+    this.stage.replaceChildren(...this.panels.map(({ node }) => node));
+    this.frame.dataset.panels = drawing === this.scene ? this.panels.length : "wide";
+    this.frame.style.setProperty("--aspect", Math.min(...this.panels.map((panel) => panel.aspect)));
+    if (this.state !== undefined) this.panels.forEach((panel) => panel.show(this.state));
+  }
+
+  fit() {
+    const drawing = this.frame.clientWidth >= this.scene.wide.panels[0].points ? this.scene.wide : this.scene;
+    if (drawing !== this.drawing) this.mount(drawing);
   }
 
   stateOf(position) {
@@ -71,7 +94,7 @@ class Player {
   // Every position that differs from the current one only in the given controls.
   variations(controls) {
     const vary = (positions, i) =>
-      positions.flatMap((position) => this.scene.controls[i].keys.map((_, index) => position.with(i, index)));
+      positions.flatMap((position) => this.scene.controls[i].keys.map((_, index) => replaced(position, i, index)));
     return controls.reduce(vary, [this.position]).map((position) => ({ position, state: this.stateOf(position) }));
   }
 
@@ -86,7 +109,7 @@ class Player {
   }
 
   move(position) {
-    if (this.show(position)) this.onMove(position);
+    if (this.show(position)) this.host.dispatchEvent(new Event("mm-move"));
   }
 
   get lastStep() {
@@ -94,7 +117,7 @@ class Player {
   }
 
   advance(by) {
-    this.move(this.position.with(this.stepper, clamp(this.position[this.stepper] + by, 0, this.lastStep)));
+    this.move(replaced(this.position, this.stepper, clamp(this.position[this.stepper] + by, 0, this.lastStep)));
   }
 
   step(by) {
@@ -107,9 +130,32 @@ class Player {
 
   reset() {
     this.pause();
-    if (this.scene.surface) this.panels[0].view = { ...HOME_VIEW };
-    this.move(this.home);
-    this.panels[0].paint?.();
+    if (this.surface) this.surface.viewText = this.home.view;
+    this.move(this.home.position);
+  }
+
+  // Show the state that a link asks for. Reset then returns to it.
+  open(state, link) {
+    Object.assign(this, { home: state, link });
+    this.reset();
+    this.note.textContent = state.note;
+    this.returnButton.hidden = !link;
+    this.focus();
+  }
+
+  goBack() {
+    this.returnButton.hidden = true;
+    this.link.scrollIntoView({ block: "center", behavior: "instant" });
+    this.link.focus({ preventScroll: true });
+  }
+
+  focus() {
+    this.frame.focus({ preventScroll: true });
+  }
+
+  // A figure that is taller than the window shows its top.
+  reveal() {
+    this.host.scrollIntoView({ block: this.host.offsetHeight > innerHeight - 120 ? "start" : "center", behavior: "instant" });
   }
 
   togglePlay() {
@@ -120,17 +166,13 @@ class Player {
       this.advance(1);
       if (this.position[this.stepper] === this.lastStep || !this.host.isConnected) this.pause();
     }, calm ? 1000 : clamp(9000 / this.lastStep, 20, 750));
-    this.labelPlayButton("pause", "Pause (space)");
+    relabel(this.playButton, "pause", "Pause (space)");
   }
 
   pause() {
     if (!this.timer) return;
     this.timer = clearInterval(this.timer);
-    this.labelPlayButton("play", "Play (space)");
-  }
-
-  labelPlayButton(name, label) {
-    Object.assign(this.playButton, { innerHTML: icon(name), title: label, ariaLabel: label });
+    relabel(this.playButton, "play", "Play (space)");
   }
 
   announce(text, visible = true) {
@@ -142,12 +184,19 @@ class Player {
 
   // The class alone fills the window, which is all that some phones allow.
   setFull(full) {
+    const { host, frame } = this;
+    const inside = document.fullscreenElement === host;
+    if (!full && inside) return document.exitFullscreen(); // whose event calls this again
+    if (full === this.full) return;
     this.full = full;
-    this.frame.classList.toggle("full", full);
-    const inside = document.fullscreenElement === this.host;
-    if (full && !inside) this.host.requestFullscreen?.().catch(() => {});
-    if (!full && inside) document.exitFullscreen();
-    if (full) this.frame.focus({ preventScroll: true });
+    // The empty place keeps its height, so that the page behind does not move.
+    host.style.height = full ? `${host.getBoundingClientRect().height}px` : "";
+    host.classList.toggle("mm-full", full);
+    frame.classList.toggle("full", full);
+    relabel(this.fullButton, ...(full ? ["close", "Leave full screen (Escape)"] : ["full", "Full screen (F)"]));
+    if (this.scene.wide) this.fit();
+    if (full && !inside) frame.requestFullscreen?.().catch(() => {});
+    if (full) this.focus();
   }
 
   async visitNeighbour(by) {
@@ -158,17 +207,19 @@ class Player {
     const full = this.full;
     if (document.fullscreenElement) await document.exitFullscreen();
     this.setFull(false);
-    next.host.scrollIntoView({ block: "center", behavior: "instant" });
-    next.frame.focus({ preventScroll: true });
-    next.setFull(full ?? false);
+    next.reveal();
+    next.focus();
+    next.setFull(full);
   }
 
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     const { tagName, type } = event.target;
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-    // A focused input or button keeps the keys that it has a use for.
-    if ((type === "range" || type === "radio") && /^(Arrow|Home|End)/.test(key)) return event.stopPropagation();
+    // A focused input or button keeps the keys that it has a use for. But in full screen the
+    // arrows come from a clicker, and they step unless Shift is held.
+    const keepsArrows = (type === "range" || type === "radio") && (!this.full || event.shiftKey);
+    if (keepsArrows && /^(Arrow|Home|End)/.test(key)) return event.stopPropagation();
     if (key === " " && (tagName === "BUTTON" || type === "checkbox")) return event.stopPropagation();
     const steps = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1, Home: -Infinity, End: Infinity };
     const actions = {
@@ -189,7 +240,7 @@ class Player {
     const update = () => {
       const [red, green, blue] = getComputedStyle(this.host).color.match(/[\d.]+/g)?.map(Number) ?? [];
       this.frame.classList.toggle("dark", red + green + blue > 384);
-      this.panels[0].paint?.();
+      this.surface?.paint();
     };
     const observer = new MutationObserver(update);
     for (const node of [document.documentElement, document.body]) observer.observe(node, { attributes: true });

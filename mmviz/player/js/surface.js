@@ -10,6 +10,7 @@ class Surface {
     this.player = player;
     this.surface = surface;
     this.aspect = 1;
+    this.width = 340;
     this.view = { ...HOME_VIEW };
     this.heights = new Map();
     this.canvas = make("canvas", {
@@ -43,6 +44,17 @@ class Surface {
     this.paint();
   }
 
+  // The view as a link writes it. Anything but two numbers sets the usual view.
+  get viewText() {
+    return [this.view.turn, this.view.tilt].map((angle) => +angle.toFixed(2)).join("_");
+  }
+
+  set viewText(text) {
+    const [turn, tilt] = (text ?? "").split("_").map(parseFloat);
+    this.view = Number.isFinite(turn + tilt) ? { turn, tilt } : HOME_VIEW;
+    this.rotate(0, 0);
+  }
+
   show(state) {
     this.state = state;
     this.paint();
@@ -71,17 +83,17 @@ class Surface {
     };
   }
 
-  paint(ink = getComputedStyle(this.node).color) {
-    const width = this.node.clientWidth;
-    if (!width || this.state === undefined) return;
-    const size = Math.round(width * devicePixelRatio);
+  // On the screen, detail is limited so that a turn takes one frame.
+  paint({ ink = getComputedStyle(this.node).color, width = this.node.clientWidth * devicePixelRatio, detail = 640 } = {}) {
+    const size = Math.round(width);
+    if (!size || this.state === undefined) return;
     if (this.canvas.width !== size) this.canvas.width = this.canvas.height = size;
     const pen = this.canvas.getContext("2d");
     const project = this.camera();
     pen.setTransform(size / 340, 0, 0, size / 340, 0, 0); // the units of the other panels
     pen.clearRect(0, 0, 340, 340);
     this.paintAxes(pen, project, ink);
-    const nodes = this.rasterize(project, Math.min(Math.round(size * 1.25), 640));
+    const nodes = this.rasterize(project, Math.min(Math.round(size * 1.25), detail));
     pen.drawImage(this.sheet, 0, 0, 340, 340);
     this.paintMinima(pen, nodes);
   }
@@ -199,7 +211,7 @@ class Surface {
   }
 
   picture() {
-    this.paint("#2b303b");
+    this.paint({ ink: INK, width: SHARPNESS * this.width, detail: Infinity });
     const html = `<svg viewBox="0 0 1 1"><image width="1" height="1" href="${this.canvas.toDataURL()}"/></svg>`;
     this.paint();
     return make("div", { html }).firstChild;

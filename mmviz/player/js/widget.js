@@ -1,19 +1,22 @@
-// In a notebook: the same player, with its position shared with the kernel.
+// In a notebook: the same element, with its position shared with the kernel.
+
+mmPlayer();
 
 export default {
-  async render({ model, el }) {
-    const scene = await unpack(model.get("_scene"));
-    const host = el.appendChild(make("div", { "data-lm-suppress-shortcuts": "true" }));
-    const player = new Player(host, scene, {
-      position: scene.controls.map((control) => control.first),
-      onMove(position) {
-        model.set("_position", position);
-        model.save_changes();
-      },
+  render({ model, el }) {
+    const host = document.createElement("mm-figure");
+    Object.assign(host, { id: `figure-${model.get("_name")}`, className: "mm-widget" });
+    Object.assign(host.dataset, {
+      scene: model.get("_scene"), position: JSON.stringify(model.get("_position")), lmSuppressShortcuts: true,
     });
-    const follow = () => player.show(model.get("_position"));
+    const follow = () => host.player?.show(model.get("_position"));
+    host.addEventListener("mm-ready", follow);
+    host.addEventListener("mm-move", () => {
+      model.set("_position", host.player.position);
+      model.save_changes();
+    });
     model.on("change:_position", follow);
-    follow();
-    return () => player.pause();
+    el.append(host);
+    return () => host.player?.pause();
   },
 };
