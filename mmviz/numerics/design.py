@@ -4,8 +4,10 @@ A fit depends only on the span of the columns. So a method can work with an orth
 basis Q of that span, whatever the units and offsets of the data, and convert at the end.
 """
 
+from functools import cached_property
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mmviz.core.frames import column_name, precision
 from mmviz.core.inputs import as_matrix, as_vector
@@ -28,17 +30,28 @@ class Design:
     robust : bool
         Make Q orthonormal as if very remote rows lay nearer, for a method that may ignore
         them. Otherwise one wild row leaves the rest only the last digits of the basis.
+    reach : float or ndarray, optional
+        If a row lies more than this many typical sizes from the others, divide it by the
+        excess, its 1 included. Q then describes the divided rows. Each row may have its
+        own limit. This cannot be combined with `robust`.
 
     Attributes
     ----------
     X : ndarray
         The predictors as floats, without the column of ones.
-    Q : ndarray
-        Orthonormal columns, one for each coefficient.
+    factors : (ndarray, ndarray)
+        A tall matrix and a square one whose product is Q. A method that only multiplies
+        Q by a few vectors saves time by using these instead.
+    divisors : ndarray or None
+        What each row was divided by, if any row was beyond `reach`.
     """
 
     def __init__(
-        self, X: ArrayLike, intercept: bool = True, robust: bool = False
+        self,
+        X: ArrayLike,
+        intercept: bool = True,
+        robust: bool = False,
+        reach: float | Array | None = None,
     ) -> None:
         if not isinstance(intercept, bool | np.bool_):
             raise TypeError(f"intercept must be True or False, not {intercept!r}")
@@ -55,13 +68,17 @@ class Design:
         self._origin = np.zeros(p)
         if self.intercept:
             self._origin[1:] = sampled_median(self.X)
-        A = np.empty((n, p))
+        A, first = np.empty((n, p), order="F"), int(intercept)
         A[:, 0] = 1
-        np.subtract(self.X, self._origin[int(intercept) :], out=A[:, int(intercept) :])
+        rows = max(4096 // p, 64)  # a transposition is fastest within the cache
+        for i in range(0, n, rows):
+            A[i : i + rows, first:] = self.X[i : i + rows]
+        A -= self._origin
 
-        excess = _excess(A) if robust else None
+        reach = 100 if robust else reach
+        excess = None if reach is None else _excess(A, reach)
         if excess is not None:
-            A /= excess
+            A /= excess[:, None]
         # The relative rounding error of each column, as the user stored it.
         self._precision = np.zeros(p)
         self._precision[int(intercept) :] = precision(X)
@@ -69,12 +86,33 @@ class Design:
         if R is None:
             Q, R = np.linalg.qr(A)
             self._refuse_dependence(X, R, n)
-            self.Q = np.asfortranarray(Q)
+            A, inverse = np.asfortranarray(Q), np.eye(p)
         else:
-            self.Q = (np.linalg.inv(R).T @ A.T).T
-        if excess is not None:
-            self.Q *= excess
+            inverse = np.linalg.inv(R).astype(float, copy=False)
+        if robust and excess is not None:
+            A *= excess[:, None]
+        self.factors, self.divisors = (A, inverse), None if robust else excess
         self._R: Array = R
+        self._reach = reach
+
+    @cached_property
+    def Q(self) -> Array:
+        """Orthonormal columns, one for each coefficient."""
+        A, inverse = self.factors
+        return (inverse.T @ A.T).T
+
+    def less_divided(self, rows: NDArray[np.bool_]) -> "Design":
+        """Return the design in which the marked rows may reach 100 times as far."""
+        assert self._reach is not None
+        reach = np.where(rows, 100, 1) * self._reach
+        try:
+            return Design(self.X, self.intercept, reach=reach)
+        except ValueError:  # beside those rows, the columns look dependent
+            raise ValueError(
+                f"row {rows.argmax()} of X lies so far from the others, in several columns, "
+                "that rounding error would decide the fit. Leave out such rows, or "
+                "transform those columns."
+            ) from None
 
     def coefficients(self, z: Array, level: float = 0.0) -> Array:
         """Convert coordinates in Q to coefficients of X: one vector, or a stack of rows.
@@ -119,11 +157,11 @@ class Design:
         """Name the first column that earlier ones explain, and those that explain it."""
         lengths = np.hypot.reduce(R, axis=0)
         rounding = self._rounding(lengths, n)
-        blur = DEPENDENT * lengths + rounding
+        threshold = DEPENDENT * lengths + rounding
         inverse = np.zeros_like(R)
         for j in range(len(R)):
             mix = inverse[:j, :j] @ R[:j, j]  # column j, regressed on those before it
-            if abs(R[j, j]) <= blur[j] + np.abs(mix) @ rounding[:j]:
+            if abs(R[j, j]) <= threshold[j] + np.abs(mix) @ rounding[:j]:
                 break
             inverse[:j, j], inverse[j, j] = -mix / R[j, j], 1 / R[j, j]
         else:
@@ -133,7 +171,7 @@ class Design:
         others = [
             column_name(table, k - first)
             for k in range(first, j)
-            if abs(mix[k]) * lengths[k] > 10 * blur[j]
+            if abs(mix[k]) * lengths[k] > 10 * threshold[j]
         ]
         if others:
             raise ValueError(
@@ -148,10 +186,46 @@ class Design:
         )
 
 
-def _excess(A: Array) -> Array | None:
-    """Say by what factor each row exceeds 100 typical sizes, or return None if none does."""
-    # An indicator's typical size is that of its ones. A column of zeros has no limit.
-    limit = np.nan_to_num(100 * sampled_median(A, nonzero_sizes), nan=np.inf)
-    if np.all(A.max(axis=0) <= limit) and np.all(A.min(axis=0) >= -limit):
+class DesignMatrix:
+    """Predictors for a problem whose variable is beta itself, with X'X factored once.
+
+    Parameters
+    ----------
+    X, intercept
+        As in `Design`.
+
+    Attributes
+    ----------
+    X : ndarray
+        The predictors as floats, with the column of ones if there is an intercept.
+    orthonormal : Design
+        The factorization.
+    """
+
+    def __init__(self, X: ArrayLike, intercept: bool = True) -> None:
+        self.orthonormal = Design(X, intercept)
+        given = self.orthonormal.X
+        self.X = np.insert(given, 0, 1, axis=1) if intercept else given
+
+    def regress(self, r: Array) -> Array:
+        """Return (X'X)^-1 X'r, the least-squares coefficients for the responses r."""
+        return self.orthonormal.coefficients(r @ self.orthonormal.Q)
+
+    def coordinates(self, beta: ArrayLike, name: str = "start") -> Array:
+        """Check coefficients. The basis is the columns of X, so they need no conversion."""
+        return as_vector(beta, name, self.X.shape[1]).copy()
+
+    def coefficients(self, x: ArrayLike) -> Array:
+        """Undo `coordinates`, for one vector or a stack of rows."""
+        return np.array(x, float)
+
+
+def _excess(A: Array, reach: float | Array) -> Array | None:
+    """Say by what factor each row exceeds `reach` typical sizes, or None if none does."""
+    # An indicator's typical size is that of its ones. A column of zeros has none (NaN).
+    typical = sampled_median(A, nonzero_sizes)
+    far = np.maximum(A.max(axis=0), -A.min(axis=0)) / np.min(reach) > typical
+    if not far.any():
         return None
-    return np.asarray((np.abs(A) / limit).max(axis=1, keepdims=True, initial=1))
+    excess: Array = (np.abs(A[:, far]) / typical[far]).max(axis=1) / reach
+    return excess.clip(1) if excess.max() > 1 else None

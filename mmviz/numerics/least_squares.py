@@ -28,3 +28,13 @@ def weighted_fit(X: Array, y: Array, weights: Array) -> Array:
     lengths[lengths == 0] = 1
     fit = np.linalg.lstsq(X * root[:, None] / lengths, y, rcond=1e-14)[0]
     return np.asarray(fit / lengths)
+
+
+def weighted_gram(X: Array, weights: Array) -> Array:
+    """Return X'WX, where W is the diagonal matrix of the weights."""
+    root, p = np.sqrt(weights), X.shape[1]
+    gram, rows = np.zeros((p, p)), max(BLOCK // p, 4 * p)
+    for i in range(0, len(X), rows):
+        block = X[i : i + rows].T * root[i : i + rows]
+        gram += block @ block.T
+    return gram
