@@ -29,9 +29,15 @@ from mmviz.fit.mixtures.gaussian import GaussianMixtureTrace as GaussianMixtureT
 from mmviz.fit.mixtures.gaussian import gaussian_mixture as gaussian_mixture
 from mmviz.fit.mixtures.poisson import PoissonMixtureTrace as PoissonMixtureTrace
 from mmviz.fit.mixtures.poisson import poisson_mixture as poisson_mixture
+from mmviz.fit.ranking import BradleyTerryTrace as BradleyTerryTrace
+from mmviz.fit.ranking import bradley_terry as bradley_terry
+from mmviz.fit.regression.geometric_median import geometric_median as geometric_median
+from mmviz.fit.regression.logistic import LogisticTrace as LogisticTrace
+from mmviz.fit.regression.logistic import logistic_regression as logistic_regression
+from mmviz.fit.regression.quantile import QuantileTrace as QuantileTrace
+from mmviz.fit.regression.quantile import quantile_regression as quantile_regression
 from mmviz.problems.bradley_terry import BradleyTerry as BradleyTerry
-from mmviz.problems.bradley_terry import BradleyTerryTrace as BradleyTerryTrace
-from mmviz.problems.bradley_terry import bradley_terry as bradley_terry
+from mmviz.problems.bradley_terry import WinsBound as WinsBound
 from mmviz.problems.cosine import Cosine as Cosine
 from mmviz.problems.families.distance import DistanceBound as DistanceBound
 from mmviz.problems.families.expectation import EMBound as EMBound
@@ -46,13 +52,12 @@ from mmviz.problems.geman_mcclure import RobustTrace as RobustTrace
 from mmviz.problems.geman_mcclure import robust_regression as robust_regression
 from mmviz.problems.gene_counting import ABO as ABO
 from mmviz.problems.gene_counting import Linkage as Linkage
+from mmviz.problems.geometric_median import BowlAndCone as BowlAndCone
 from mmviz.problems.geometric_median import GeometricMedian as GeometricMedian
-from mmviz.problems.geometric_median import geometric_median as geometric_median
 from mmviz.problems.lloyd import KPOD as KPOD
 from mmviz.problems.lloyd import KMeans as KMeans
 from mmviz.problems.logistic import Logistic as Logistic
-from mmviz.problems.logistic import LogisticTrace as LogisticTrace
-from mmviz.problems.logistic import logistic_regression as logistic_regression
+from mmviz.problems.logistic import LogisticBound as LogisticBound
 from mmviz.problems.mds import MDS as MDS
 from mmviz.problems.mds import mds as mds
 from mmviz.problems.means import power_mean as power_mean
@@ -76,9 +81,7 @@ from mmviz.problems.proximal_distance import (
     ProximalDistanceTrace as ProximalDistanceTrace,
 )
 from mmviz.problems.proximal_distance import proximal_distance as proximal_distance
-from mmviz.problems.quantile import QuantileTrace as QuantileTrace
 from mmviz.problems.quantile import SmoothedQuantile as SmoothedQuantile
-from mmviz.problems.quantile import quantile_regression as quantile_regression
 from mmviz.problems.sets import Ball as Ball
 from mmviz.problems.sets import Box as Box
 from mmviz.problems.sets import ClosedSet as ClosedSet

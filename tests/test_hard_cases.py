@@ -66,8 +66,8 @@ def logistic_likelihood(beta, fit):
     return stats.logistic.logcdf((1 - 2 * OUTCOMES) * residuals(beta, 0)).sum()
 
 
-def games_likelihood(s, fit):
-    won, lost = s[GAMES.astype(int)]
+def games_likelihood(theta, fit):
+    won, lost = np.exp(theta)[GAMES.astype(int)]
     return np.log(won / (won + lost)).sum()
 
 

@@ -1,8 +1,12 @@
 """Logistic regression against statsmodels, and its test of separation against an LP."""
 
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import null_space
 from scipy.optimize import linprog, minimize
 from scipy.special import expit, log_expit
 from sklearn.datasets import load_breast_cancer
@@ -59,8 +63,71 @@ def test_plain_steps_are_bohnings():
         beta = beta + 4 * np.linalg.solve(A.T @ A, A.T @ (y - expit(A @ beta)))
 
 
-def test_ordinary_data_needs_only_the_fixed_curvature():
-    assert "Newton" not in logistic_regression(*sample()).message
+def test_the_problem_takes_the_same_steps_in_the_units_of_the_data():
+    X, y = sample()
+    X = X * [1, 100, 0.01] + 5
+    problem, start = mmviz.Logistic(X, y), np.array([1, 0, 0.01, -3])
+    fit = logistic_regression(X, y, start=start, accelerate=None)
+    assert_allclose(mmviz.first(problem, start, 10), fit.iterates[:10], rtol=1e-9)
+    assert problem.objective(fit.x) == pytest.approx(fit.value, rel=1e-12)
+    # The design converts between the coefficients and the problem's x.
+    trace = mmviz.solve(problem, problem.design.coordinates(start))
+    assert_allclose(problem.design.coefficients(trace.x), fit.x, rtol=1e-5)
+
+
+def test_naming_the_default_accelerator_changes_nothing():
+    X, y = next(loose_cases())
+    named = logistic_regression(X, y, accelerate="squarem")
+    np.testing.assert_array_equal(named.iterates, logistic_regression(X, y).iterates)
+
+
+def test_the_result_predicts_and_summarizes_as_statsmodels_does():
+    X, y = sample()
+    table = pd.DataFrame(X * [1, 1e4, 1e-4] + [0, 0, 1], columns=["a", "b", "c"])
+    peer = Logit(y, with_ones(table)).fit(disp=0)
+    fit = pickle.loads(pickle.dumps(logistic_regression(table, y)))
+    assert_allclose(fit.standard_errors, peer.bse, rtol=1e-6)
+    assert_allclose(
+        fit.predict_proba(table[["c", "a", "b"]]), peer.predict(), rtol=1e-7
+    )
+    np.testing.assert_array_equal(fit.predict(table), peer.predict() > 0.5)
+    cells = np.array(fit.summary().rows)
+    assert cells[:, 0].tolist() == ["intercept", "a", "b", "c"]
+    expected = [peer.params, peer.bse, peer.tvalues, peer.pvalues]
+    assert_allclose(cells[:, 1:].astype(float).T, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("far", [1e12, 1e20, 1e200])
+@pytest.mark.parametrize("direction", [(1, 0, 0), (1, -2, 1)])
+def test_a_remote_case_only_restricts_the_sign_of_its_log_odds(direction, far):
+    X, y = sample()
+    free = Logit(y, with_ones(X)).fit(disp=0)
+    expected = free.params[1:] @ direction > 0
+    table = np.vstack([X, far * np.array(direction)])
+    fit = logistic_regression(table, np.append(y, expected))
+    assert_allclose(fit.x, free.params, atol=1e-7)
+    assert_allclose(fit.standard_errors, free.bse, rtol=1e-5)
+    assert fit.value == pytest.approx(free.llf, rel=1e-8)
+
+    # With the other outcome, the best slopes are those orthogonal to its direction.
+    plane = null_space([direction])
+    bound = Logit(y, with_ones(X @ plane)).fit(disp=0)
+    fit = logistic_regression(table, np.append(y, not expected))
+    assert_allclose(fit.x, np.r_[bound.params[0], plane @ bound.params[1:]], atol=1e-6)
+    assert fit.value == pytest.approx(bound.llf, rel=1e-6)
+
+
+def test_remote_cases_with_both_outcomes_act_as_a_category():
+    X, y = sample()
+    remote = np.arange(200) < 30
+    peer = Logit(y, with_ones(np.c_[remote, X[:, 1:]])).fit(disp=0)
+    X[remote, 0] = 1e20
+    assert_allclose(
+        logistic_regression(X, y).x * [1, 1e20, 1, 1], peer.params, atol=1e-7
+    )
+    X[remote] = 1e20
+    with pytest.raises(ValueError, match=r"row \d+ of X lies so far"):
+        logistic_regression(X, y)
 
 
 def loose_cases():
@@ -84,7 +151,7 @@ def test_defaults_arrive_where_the_bound_is_very_loose(X, y):
     assert np.diff(fit.values).min() > -1e-9
 
 
-@pytest.mark.parametrize("cap", [0, 10, 20, 22])
+@pytest.mark.parametrize("cap", [0, 2, 4, 7, 10, 12])
 def test_the_cap_counts_both_stages(cap):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         assert logistic_regression(*next(loose_cases()), max_iter=cap).n_iter == cap
@@ -114,6 +181,10 @@ def test_separable_data_has_no_estimate(x, y, accelerate):
     assert fit.status == "degenerate" and len(caught) == 1
     margins = (2 * np.array(y) - 1) * (with_ones(x) @ fit.separator)
     assert margins.min() > -1e-9 and margins.max() > 0.1
+    assert np.isnan([fit.coefficients, fit.standard_errors]).all()
+    for use in lambda: fit.predict(x), lambda: fit.predict_proba(x), fit.summary:
+        with pytest.raises(ValueError, match="no finite estimate exists"):
+            use()
 
 
 def test_one_case_in_thousands_is_enough_to_separate():
@@ -134,6 +205,8 @@ def test_separation_agrees_with_a_linear_program():
         verdicts.append(-linprog(-Z.sum(0), -Z, np.zeros(n), bounds=(-1, 1)).fun > 1e-6)
         for moved in X, X * 1e-8, X + 1e8:
             assert (mmviz.Logistic(moved, y).separator is not None) == verdicts[-1]
+            fit = logistic_regression(moved, y, warn=False)
+            assert fit.status == ("degenerate" if verdicts[-1] else "converged")
     assert 30 < sum(verdicts) < 90
 
 
@@ -142,12 +215,18 @@ def test_separation_agrees_with_a_linear_program():
     [
         ([1, 2, 3], [0, 2, 1], "y must be 0 or 1, but has 2 in row 1"),
         ([1, 2, 3], [-1, 1, 1], "has -1 in row 0"),
+        ([1, 2, 3], [1, 2, 1], r"pass np.asarray\(y\) == 2\.$"),
+        ([1, 2, 3], ["yes", "no", "no"], r"pass np.asarray\(y\) == 'yes'"),
+        ([1, 2, 3], pd.Series(["no", "yes", "no"], dtype="category"), "y == 'yes'"),
+        ([1, 2, 3], [0, 0.5, 1], "3 different values"),
+        (pd.Series([1, 2, 3]), pd.Series([0, 1, 0])[::-1], "different pandas indexes"),
         ([[1, 1], [2, 2], [4, 4], [3, 3]], [0, 1, 0, 1], "columns 0 and 1"),
     ],
 )
 def test_refusals(X, y, cause):
-    with pytest.raises((ValueError, TypeError), match=cause):
-        logistic_regression(X, y)
+    for read in logistic_regression, mmviz.Logistic:
+        with pytest.raises((ValueError, TypeError), match=cause):
+            read(X, y)
 
 
 def test_homework_ridge():

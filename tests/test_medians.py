@@ -3,22 +3,23 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import linprog, minimize
 
 import mmviz
-from mmviz.problems.quantile_corner import is_balanced
+from mmviz.numerics.simplex import best_vertex
 
 TOWNS = np.array([(0, 0), (1, 0), (1, 1), (1, -1), (-3, 0)])
 ACCELERATORS = [None, "squarem", "quasi-newton", "nesterov"]
 
 
-def unbalanced_pull(points, weights, x):
+def least_slope(points, weights, x):
     """The length of the shortest subgradient, which is zero only at a median."""
     d = np.linalg.norm(points - x, axis=1)
     away = d > 1e-9
-    pull = (weights[away] / d[away]) @ (points[away] - x)
-    return max(np.linalg.norm(pull) - weights[~away].sum(), 0) / weights.sum()
+    slope = (weights[away] / d[away]) @ (points[away] - x)
+    return max(np.linalg.norm(slope) - weights[~away].sum(), 0) / weights.sum()
 
 
 @pytest.mark.parametrize("accelerate", ACCELERATORS)
@@ -59,7 +60,7 @@ def test_random_clouds_agree_with_direct_minimization(seed):
         return weights @ np.linalg.norm(points - x, axis=1)
 
     assert trace.value <= minimize(total, points.mean(axis=0)).fun * (1 + 1e-10)
-    assert unbalanced_pull(points, weights, trace.x) < 1e-5
+    assert least_slope(points, weights, trace.x) < 1e-5
     np.testing.assert_allclose(trace.values, list(map(total, trace.iterates)))
     repeated = mmviz.geometric_median(points.repeat(weights, axis=0))
     assert repeated.value == pytest.approx(trace.value, rel=1e-10)
@@ -70,10 +71,41 @@ def test_four_points_in_a_flat_valley_meet_where_the_diagonals_cross():
     np.testing.assert_allclose(mmviz.geometric_median(corners).x, 0, atol=1e-4)
 
 
-def test_a_wild_point_pulls_no_harder_than_a_near_one():
+def test_a_remote_point_has_no_more_influence_than_a_near_one():
     for far in [1e3, 1e12, 1e80]:
         x = mmviz.geometric_median([*TOWNS[:-1], (-far, 0)]).x
         np.testing.assert_allclose(x, [1 - 3**-0.5, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("accelerate", ACCELERATORS)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_point_at_1e20_counts_like_one_at_1e5(seed, accelerate):
+    rng = np.random.default_rng(seed)
+    points, direction = rng.normal(size=(60, 2)), rng.normal(size=2)
+    points[:20] = 2 * rng.normal(size=2) + 1e-6 * points[:20]
+    near, far = (np.vstack([points, size * direction]) for size in (1e5, 1e20))
+    trace = mmviz.geometric_median(far, accelerate=accelerate)
+    np.testing.assert_allclose(trace.x, mmviz.geometric_median(near).x, atol=1e-5)
+    assert least_slope(far, np.ones(61), trace.x) < 1e-4
+    assert trace.value == pytest.approx(mmviz.GeometricMedian(far).objective(trace.x))
+
+
+def test_most_points_may_be_remote_if_their_weights_are_small():
+    points = np.random.default_rng(0).normal(size=(100, 3))
+    points[:80] = 1e20 * (1 + points[:80] / 10)
+    weights = np.where(np.arange(100) < 80, 0.1, 1)
+    trace = mmviz.geometric_median(points, weights)
+    assert least_slope(points, weights, trace.x) < 1e-6
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_the_fit_takes_the_steps_of_the_problem(offset):
+    points = offset + np.vstack([TOWNS, TOWNS[1], (300, 400)])
+    weights, start = np.arange(1, 8), offset + np.array([3, -2])
+    trace = mmviz.geometric_median(points, weights, start=start, accelerate=None)
+    plain = mmviz.solve(mmviz.GeometricMedian(points, weights), start)
+    np.testing.assert_allclose(trace.iterates[:4], plain.iterates[:4], atol=1e-11)
+    np.testing.assert_allclose(trace.values[:4], plain.values[:4], rtol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +149,7 @@ def test_quantile_fits_reach_the_linear_programs_optimum(seed):
     trace = mmviz.quantile_regression(X, y, q)
     r = y - trace.x[0] - X @ trace.x[1:]
     assert trace.value == pytest.approx(np.maximum(q * r, (q - 1) * r).sum(), abs=1e-9)
-    assert trace.value == pytest.approx(least_check_loss(X, y, q), rel=1e-6, abs=1e-11)
+    assert trace.value == pytest.approx(least_check_loss(X, y, q), rel=1e-9, abs=1e-11)
 
 
 @pytest.mark.parametrize("accelerate", ACCELERATORS)
@@ -154,15 +186,76 @@ def test_a_fit_ends_exactly_at_a_corner_that_splits_the_cases():
 
 
 @pytest.mark.parametrize("q", [0.2, 0.5, 0.83])
-def test_only_the_best_corner_is_balanced(q):
+def test_the_simplex_method_reaches_the_best_vertex_from_every_other(q):
     rng = np.random.default_rng(0)
-    A, y = np.vander(rng.normal(size=9), 2), rng.normal(size=9)
-    least = least_check_loss(A[:, 0], y, q)
+    x, y = rng.normal(size=(2, 9))
+    Q = np.linalg.qr(np.vander(x, 2))[0]
     for pair in map(list, combinations(range(9), 2)):
-        r = y - A @ np.linalg.solve(A[pair], y[pair])
-        optimal = np.maximum(q * r, (q - 1) * r).sum() < least + 1e-9
-        assert is_balanced(A, r, q, blur=1e-12) == optimal
-    assert not is_balanced(A, y, q, blur=1e-12)  # a line through no case
+        r = y - Q @ best_vertex(Q, y, q, np.linalg.solve(Q[pair], y[pair]))
+        loss = np.maximum(q * r, (q - 1) * r).sum()
+        assert loss == pytest.approx(least_check_loss(x, y, q), rel=1e-10)
+
+
+@pytest.mark.parametrize("q", [0.01, 0.5, 0.9])
+@pytest.mark.parametrize(
+    "kind", ["counts", "mostly zero", "rare categories", "far start"]
+)
+def test_a_long_table_is_solved_exactly_from_its_nearest_cases(kind, q):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 3, (3000, 6)), rng.poisson(2, 3000)
+    start = np.full(7, 1e15) if kind == "far start" else None
+    if kind == "mostly zero":
+        y = rng.exponential(size=3000) * (rng.random(3000) < 0.2)
+    if kind == "rare categories":
+        X = np.arange(3000)[:, None] < [1, 3, 6, 10, 100, 1000]
+    trace = mmviz.quantile_regression(X, y, q, start=start)
+    r = y - trace.predict(X)
+    loss = np.maximum(q * r, (q - 1) * r).sum()
+    assert loss == pytest.approx(least_check_loss(X, y, q), rel=1e-10)
+
+
+@pytest.mark.parametrize("far", [1e12, 1e20, 1e80])
+@pytest.mark.parametrize(
+    ("rows", "responses"),
+    [
+        ([(1, 0, 0)], [0]),
+        ([(1, 1, -2)], [0]),
+        ([(1, 0, 0)], [1.1]),
+        ([(1, 1, 1)], [6.1]),
+        ([(1, 0, 0), (2, 0, 0), (1.5, 0, 0)], [1.1, 1.7, 1.8]),
+    ],
+)
+def test_remote_cases_leave_the_others_their_digits(rows, responses, far):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(101, 3))
+    y = 1 + X @ [1, 2, 3] + rng.normal(size=101)
+
+    def table(size):
+        return np.r_[X, size * np.array(rows)], np.r_[y, size * np.array(responses)]
+
+    near = mmviz.quantile_regression(*table(1e6), 0.3)
+    assert near.value == pytest.approx(least_check_loss(*table(1e6), 0.3), rel=1e-7)
+    trace = mmviz.quantile_regression(*table(far), 0.3)
+    np.testing.assert_allclose(trace.x, near.x, atol=1e-5)
+
+
+def test_a_remote_response_in_a_category_of_its_own_leaves_the_rest_alone():
+    X, y, q = random_regression(0)
+    alone = np.arange(len(y)) == 0
+    trace = mmviz.quantile_regression(np.c_[X, alone], np.where(alone, 1e20, y), q)
+    rest = mmviz.quantile_regression(X[1:], y[1:], q)
+    np.testing.assert_allclose(trace.x, [*rest.x, 1e20], rtol=1e-9)
+    assert trace.value == pytest.approx(rest.value)
+
+
+def test_a_quantile_fit_names_its_columns_and_checks_its_index():
+    table = pd.DataFrame(mmviz.data.engel())
+    trace = mmviz.quantile_regression(table[["income"]], table.foodexp)
+    np.testing.assert_allclose(trace.predict(table) + trace.residuals, table.foodexp)
+    assert [row[0] for row in trace.summary().rows] == ["intercept", "income"]
+    for fit in mmviz.quantile_regression, mmviz.geometric_median:
+        with pytest.raises(ValueError, match="different pandas indexes"):
+            fit(table[["income"]], table.foodexp[::-1])
 
 
 def test_a_start_on_the_wrong_line_through_two_cases_is_left():

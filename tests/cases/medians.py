@@ -1,5 +1,8 @@
+import numpy as np
+
 import mmviz
 from contract import Case
+from mmviz.fit.regression.geometric_median import _Centred
 
 TOWNS = [(0, 0), (1, 0), (1, 1), (1, -1), (-3, 0)]
 X, Y = [0, 1, 2, 3, 4, 5], [1.1, 2.8, 5.2, 7.1, -6, 10.7]
@@ -9,6 +12,12 @@ CASES = [
     Case(
         "geometric median, weighted, with a repeat",
         mmviz.GeometricMedian([*TOWNS, (1, 1)], [1, 2, 0, 1, 3, 2]),
+        [3, -2],
+        BOX,
+    ),
+    Case(
+        "geometric median, with a remote point",
+        _Centred(mmviz.GeometricMedian([*TOWNS, (1e20, 3e20)]), np.array([1.0, 1]), 1),
         [3, -2],
         BOX,
     ),

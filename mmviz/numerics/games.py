@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from mmviz.core.frames import require_aligned
 from mmviz.core.problem import Array
 
 Indices: TypeAlias = NDArray[np.intp]
@@ -29,6 +30,7 @@ def read_games(
             f"winners has {len(first)} labels but losers has {len(second)}; "
             "each game needs one of each"
         )
+    require_aligned(winners=winners, losers=losers)
     teams = _teams(first, "winners") | _teams(second, "losers")
     try:
         place = {team: i for i, team in enumerate(sorted(teams))}
@@ -44,6 +46,11 @@ def read_games(
     results, count = np.unique(winner * len(teams) + loser, return_counts=True)
     winner, loser = np.divmod(results, len(teams))
     return np.array(list(place)), winner, loser, count.astype(float)
+
+
+def sum_by_team(teams: Indices, amounts: Array) -> Array:
+    """Add up the amounts that belong to each team."""
+    return np.asarray(np.bincount(teams, amounts), float)
 
 
 def require_comparable(labels: NDArray[Any], winner: Indices, loser: Indices) -> None:
@@ -99,7 +106,8 @@ def _teams(column: list[Any], name: str) -> set[Any]:
     if not all(map(_is_label, teams)):
         row = next(i for i, cell in enumerate(column) if not _is_label(cell))
         raise ValueError(
-            f"{name} has {column[row]!r} in row {row}; a label is text or a finite number"
+            f"{name} has {column[row]!r} in row {row}; a label is text or a finite "
+            "number. Leave out the games in which a team is unknown."
         )
     return teams
 
