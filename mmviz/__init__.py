@@ -25,6 +25,15 @@ from mmviz.core.trace import Trace as Trace
 from mmviz.core.trace import best as best
 from mmviz.fit.clustering.kmeans import ClusterTrace as ClusterTrace
 from mmviz.fit.clustering.kmeans import kmeans as kmeans
+from mmviz.fit.constraints.feasibility import FeasibilityTrace as FeasibilityTrace
+from mmviz.fit.constraints.projections import (
+    alternating_projections as alternating_projections,
+)
+from mmviz.fit.constraints.projections import (
+    averaged_projections as averaged_projections,
+)
+from mmviz.fit.constraints.split import SplitTrace as SplitTrace
+from mmviz.fit.constraints.split import split_feasibility as split_feasibility
 from mmviz.fit.mixtures.gaussian import GaussianMixtureTrace as GaussianMixtureTrace
 from mmviz.fit.mixtures.gaussian import gaussian_mixture as gaussian_mixture
 from mmviz.fit.mixtures.poisson import PoissonMixtureTrace as PoissonMixtureTrace
@@ -45,7 +54,6 @@ from mmviz.problems.families.least_squares import (
     WeightedLeastSquares as WeightedLeastSquares,
 )
 from mmviz.problems.families.quadratic import QuadraticBound as QuadraticBound
-from mmviz.problems.feasibility import FeasibilityTrace as FeasibilityTrace
 from mmviz.problems.gaussian_mixture import GaussianMixture as GaussianMixture
 from mmviz.problems.geman_mcclure import GemanMcClure as GemanMcClure
 from mmviz.problems.geman_mcclure import RobustTrace as RobustTrace
@@ -72,10 +80,7 @@ from mmviz.problems.power_clustering import collapse_threshold as collapse_thres
 from mmviz.problems.power_kmeans import power_kmeans as power_kmeans
 from mmviz.problems.projections import AlternatingProjections as AlternatingProjections
 from mmviz.problems.projections import AveragedProjections as AveragedProjections
-from mmviz.problems.projections import (
-    alternating_projections as alternating_projections,
-)
-from mmviz.problems.projections import averaged_projections as averaged_projections
+from mmviz.problems.projections import ConfinedBound as ConfinedBound
 from mmviz.problems.proximal_distance import ProximalDistance as ProximalDistance
 from mmviz.problems.proximal_distance import (
     ProximalDistanceTrace as ProximalDistanceTrace,
@@ -95,9 +100,8 @@ from mmviz.problems.sparse_eigenvector import (
     SparseEigenvectorTrace as SparseEigenvectorTrace,
 )
 from mmviz.problems.sparse_eigenvector import sparse_eigenvector as sparse_eigenvector
+from mmviz.problems.split import SplitBound as SplitBound
 from mmviz.problems.split import SplitFeasibility as SplitFeasibility
-from mmviz.problems.split import SplitTrace as SplitTrace
-from mmviz.problems.split import split_feasibility as split_feasibility
 
 if TYPE_CHECKING:
     from mmviz.player import *  # noqa: F403

@@ -12,8 +12,7 @@ from scipy.optimize import linprog, minimize
 
 import mmviz
 from mmviz import Ball, Box, HalfSpace, split_feasibility
-from mmviz.problems import pencil_beam, split
-from mmviz.problems.maps import factor
+from mmviz.problems import pencil_beam
 
 inf = np.inf
 EASY = np.array([[1, 1], [1, 0]]), Box(0), Box([2, -inf], [inf, 0.5])
@@ -141,7 +140,7 @@ def test_a_step_out_of_the_domain_of_h_is_halved_too():
 
 def test_replanning_keeps_the_factor_and_the_first_plan(monkeypatch):
     first = split_feasibility(*IMPOSSIBLE)
-    monkeypatch.delattr(split, "factor")
+    monkeypatch.delattr(mmviz.SplitFeasibility, "factor")
     second = first.replan(range_sets=Box([2, -inf], [inf, 3]))
     assert second.feasible
     assert second.replan().feasible
@@ -196,7 +195,9 @@ def test_the_factor_of_a_sparse_matrix_solves_its_system(shape, density):
     rng = np.random.default_rng(0)
     J = rng.normal(size=shape) * (rng.random(shape) < density)
     b = rng.normal(size=shape[1])
-    x = factor(sparse.csr_array(J), 2.0, 3.0)(b)
+    weights = {"domain_weights": 2, "range_weights": 3}
+    problem = mmviz.SplitFeasibility(J, Box(), Box(), **weights)
+    x = problem.factor(sparse.csr_array(J)).solve(b)
     np.testing.assert_allclose(2 * x + 3 * J.T @ (J @ x), b, atol=1e-6)
 
 

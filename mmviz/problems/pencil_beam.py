@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.frames import require_aligned
 from mmviz.core.inputs import as_count, as_positive, as_vector, require_nonnegative
 from mmviz.core.problem import Array
-from mmviz.problems.maps import Matrix
+from mmviz.numerics.gram import Matrix
 
 ATTENUATION = 0.005  # per mm of water: round figures, of the order seen with X-rays
 BUILD_UP = 4.0  # mm of water over which the dose rises under the skin
@@ -77,6 +78,7 @@ def pencil_beams(
     """
     from scipy import sparse
 
+    require_aligned(x_mm=x_mm, y_mm=y_mm, density=density, target=target)
     x = as_vector(x_mm, "x_mm")
     points = np.column_stack([x, as_vector(y_mm, "y_mm", x.size)])
     body = _Body(points, as_vector(density, "density", x.size))

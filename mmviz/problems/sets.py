@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mmviz.core.describe import describe
+from mmviz.core.frames import require_aligned
 from mmviz.core.inputs import (
     as_array,
     as_count,
@@ -27,9 +29,12 @@ class ClosedSet(ABC):
     ----------
     dim : int or None
         How many coordinates its points have, or None if any number will do.
+    labels : pandas.Index or None
+        The names of those coordinates, if the set was made from pandas objects.
     """
 
     dim: int | None = None
+    labels: Any = None
 
     @abstractmethod
     def nearest(self, y: Array) -> Array:
@@ -39,6 +44,7 @@ class ClosedSet(ABC):
         """Return a point of the set that is nearest to y, as a new array."""
         point = as_point(y, "y")
         self.require(point.size, "y")
+        require_same_labels({"the set": self.labels, "y": labels_of(y)})
         return np.copy(self.nearest(point))[()]
 
     def distance(self, y: ArrayLike) -> float:
@@ -52,6 +58,9 @@ class ClosedSet(ABC):
                 f"{name} has {size} coordinates, but a {type(self).__name__} "
                 f"that it must meet has {self.dim}"
             )
+
+    def __repr__(self) -> str:
+        return describe(self)
 
 
 class Sphere(ClosedSet):
@@ -69,7 +78,7 @@ class Sphere(ClosedSet):
         self.centre = as_point(centre, "centre").copy()
         self.radius = as_positive(radius, "radius")
         require_moderate(self.radius, "radius")
-        self.dim = _dim(self.centre)
+        self.dim, self.labels = _dim(self.centre), labels_of(centre)
 
     def nearest(self, y: Array) -> Array:
         """Move along the ray from the centre."""
@@ -88,7 +97,8 @@ class Ball(ClosedSet):
 
     def __init__(self, centre: ArrayLike = 0.0, radius: float = 1.0) -> None:
         surface = Sphere(centre, radius)  # which checks them
-        self.centre, self.radius, self.dim = surface.centre, surface.radius, surface.dim
+        self.centre, self.radius = surface.centre, surface.radius
+        self.dim, self.labels = surface.dim, surface.labels
 
     def nearest(self, y: Array) -> Array:
         """Leave a point inside alone, and send any other to the surface."""
@@ -116,7 +126,9 @@ class Box(ClosedSet):
             raise ValueError(
                 f"low has {self.low.size} values, but high has {self.high.size}"
             )
+        require_aligned(low=low, high=high)
         self.dim = sizes.pop() if sizes else None
+        self.labels = labels_of(high) if labels_of(low) is None else labels_of(low)
         empty = (self.low > self.high) | (self.low == np.inf) | (self.high == -np.inf)
         if empty.any():
             raise ValueError(
@@ -140,7 +152,7 @@ class _Flat(ClosedSet):
             raise ValueError(f"offset must be finite, not {offset}")
         self.normal = _unit(a)
         self.offset = float(offset) / float(np.vdot(a, self.normal))
-        self.dim = a.size
+        self.dim, self.labels = a.size, labels_of(normal)
 
 
 class Hyperplane(_Flat):
@@ -222,8 +234,16 @@ class CustomSet(ClosedSet):
         """Call the function, and check the shape of its answer."""
         return returned_point(self.function(np.copy(y)[()]), y, "a projection")
 
+    def __repr__(self) -> str:
+        return f"CustomSet({getattr(self.function, '__name__', self.function)})"
+
 
 SetLike: TypeAlias = ClosedSet | Callable[[Array], ArrayLike]
+
+
+def squared_distance_to(S: ClosedSet, y: Array) -> float:
+    """Return dist(y, S)^2, for a y that has been checked."""
+    return norm(y - S.nearest(y)) ** 2
 
 
 def as_set(given: SetLike, name: str) -> ClosedSet:
@@ -257,6 +277,30 @@ def as_point(values: ArrayLike, name: str, *, infinite: bool = False) -> Array:
     """Accept a vector, or a number as a point of the line."""
     array = as_array(values, name, infinite=infinite)
     return array if array.ndim == 0 else as_vector(array, name, infinite=infinite)
+
+
+def labels_of(values: Any) -> Any:
+    """Return the index of a pandas object, or None for anything else."""
+    index = getattr(values, "index", None)
+    return index if hasattr(index, "equals") else None
+
+
+def set_labels(sets: Iterable[ClosedSet], name: str) -> dict[str, Any]:
+    """Collect the labels of several sets, for `require_same_labels`."""
+    return {f"{name}[{j}]": each.labels for j, each in enumerate(sets)}
+
+
+def require_same_labels(labels: dict[str, Any]) -> None:
+    """Refuse pandas indexes that name the coordinates of one space differently."""
+    given = [(name, index) for name, index in labels.items() if index is not None]
+    for name, index in given[1:]:
+        if not index.equals(given[0][1]):
+            raise ValueError(
+                f"{given[0][0]} and {name} have different pandas labels, so they may "
+                "list the coordinates in different orders. To match them by label, put "
+                "each Series in the same order with .loc[labels]. To match them by "
+                "position, pass each through .to_numpy()."
+            )
 
 
 def _resized(v: Array, length: float, wanted: float) -> Array:

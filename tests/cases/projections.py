@@ -4,6 +4,7 @@ from scipy import sparse
 import mmviz
 from contract import Case
 from mmviz import Ball, Box, HalfSpace, Hyperplane, SparseSphere, Sphere
+from mmviz.fit.constraints.feasibility import _ByObjective
 
 PLANE = ([-4, -4], [4, 4])
 DISC = Ball([0, 0], 1)
@@ -21,6 +22,12 @@ CASES = [
         "averaged projections, not convex",
         mmviz.AveragedProjections([Sphere([1, 0], 2), SparseSphere(1), np.round]),
         [3.2, -2.1],
+        PLANE,
+    ),
+    Case(
+        "averaged projections, stopping on the objective",
+        _ByObjective(mmviz.AveragedProjections([DISC, Box(1, 2)])),
+        [3, -3],
         PLANE,
     ),
     Case(

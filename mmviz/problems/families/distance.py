@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from mmviz.core.problem import Array, Surrogate
+from mmviz.numerics.vectors import squared_distance, weighted_mean
 from mmviz.problems.sets import ClosedSet
 
 
@@ -30,28 +29,24 @@ class DistanceBound(Surrogate):
         self, anchor: Array, sets: Sequence[ClosedSet], weights: Sequence[float]
     ) -> None:
         self.anchor, self.weights = anchor, weights
-        self.projections = [each.nearest(anchor) for each in sets]
-        self.gaps = [anchor - p for p in self.projections]
-        self.value = self._weighted_squares(self.gaps)
+        self.projections = [S.nearest(anchor) for S in sets]
+        self.value = self(anchor)
 
     def __call__(self, x: Array) -> float:
-        """Add up the weighted squared distances from x to the projections."""
-        return self._weighted_squares([x - p for p in self.projections])
+        """Evaluate g(x | anchor) = sum w |x - P(anchor)|^2."""
+        pairs = zip(self.weights, self.projections, strict=True)
+        return sum((w * squared_distance(x, p) for w, p in pairs), 0.0)
+
+    def optimize(self) -> Array:
+        """Return the mean of the projections, sum w P(anchor) / sum w."""
+        return weighted_mean(self.projections, self.weights)
+
+    @property
+    def gaps(self) -> list[Array]:
+        """The vector a - P(a) for each set."""
+        return [self.anchor - p for p in self.projections]
 
     def slope(self) -> Array:
         """Return the gradient at the anchor, 2 sum w [a - P(a)]."""
-        total = 0 * self.anchor
-        for w, gap in zip(self.weights, self.gaps, strict=True):
-            total += 2 * w * gap
-        return total
-
-    def optimize(self) -> Array:
-        """Return the weighted mean of the projections."""
-        # Written as a move from the anchor, so that a point of every set stays put exactly.
-        return self.anchor - self.slope() / (2 * sum(self.weights))
-
-    def _weighted_squares(self, gaps: list[Array]) -> float:
-        total = 0.0
-        for w, gap in zip(self.weights, gaps, strict=True):
-            total += w * float(np.vdot(gap, gap))
-        return total
+        pairs = zip(self.weights, self.gaps, strict=True)
+        return sum((2 * w * gap for w, gap in pairs), 0 * self.anchor)
