@@ -208,7 +208,7 @@ METHODS = [
     ),
     Method(
         "alternating_projections",
-        SHAPES,
+        SHAPES | {"centre": [9.0, 3]},  # opposite a side of the box, so the run is long
         lambda x, fit: box_gap(x),
         tuple(SHAPES),
         call=on_shapes(
@@ -270,6 +270,8 @@ def read_only(a):
 
 def labelled(a, dtype):
     index = [f"row {i % 3}" for i in range(len(a))]  # repeated, and not in order
+    if a.shape == (2, 2):  # a linear map, whose columns name the coordinates of x
+        return pd.DataFrame(a, index, index).astype(dtype)
     return (pd.Series if a.ndim == 1 else pd.DataFrame)(a, index).astype(dtype)
 
 

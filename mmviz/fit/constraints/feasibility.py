@@ -94,28 +94,43 @@ def seek(
 def _descend(
     problem: Problem, constraints: Constraints, start: ArrayLike, solver: Solver
 ) -> Trace:
-    """Take plain steps while they are quick, and then accelerated ones.
+    """Take plain steps while they are quick. If they become slow, start again accelerated.
 
     Extrapolation carries x on into the interior of the sets. Plain steps stop at the
     edge, nearer to the start.
     """
     plain = solver.but(accelerate=None)
-    trace = plain.at_most(3).solve(problem, start)
-    while _can_go_on(trace, solver) and trace.value < QUICK * trace.values[-2]:
-        if trace.value < solver.tol**2 * trace.values[0] and _has_arrived(
-            trace, constraints
-        ):
-            return _as_one_run(trace, Status.CONVERGED)
-        trace = plain.at_most(trace.n_iter * 3 // 2).resume(trace, problem, "MM")
-    if _can_go_on(trace, solver) and not constraints.polyhedral:
-        trace = solver.resume(trace, problem, "MM")
-    elif _can_go_on(trace, solver):
-        # With polyhedra, Newton's method goes from a rough compromise to the exact one.
-        rough, watched = max(solver.tol, ROUGH), _ByObjective(problem)
-        trace = solver.but(tol=rough).resume(trace, watched, "MM")
-        if trace.converged and 0 < trace.value < rough * trace.values[0]:
-            trace = solver.but(tol=solver.tol / rough).resume(trace, watched, "MM")
-    return _as_one_run(trace, trace.status)
+    trial = plain.at_most(3).solve(problem, start)
+    while _can_go_on(trial, solver) and trial.value < QUICK * trial.values[-2]:
+        small = trial.value < solver.tol**2 * trial.values[0]
+        if small and _has_arrived(trial, constraints):
+            return _as_one_run(trial, Status.CONVERGED)
+        trial = plain.at_most(trial.n_iter * 3 // 2).resume(trial, problem, "MM")
+    if not _can_go_on(trial, solver):
+        return _as_one_run(trial, trial.status)
+    trace = _accelerate(problem, constraints, trial.iterates[0], solver)
+    return Trace.of(
+        _as_one_run(trace, trace.status),
+        n_updates=trial.n_updates + trace.n_updates,
+        n_evaluations=trial.n_evaluations + trace.n_evaluations,
+    )
+
+
+def _accelerate(
+    problem: Problem, constraints: Constraints, start: Array, solver: Solver
+) -> Trace:
+    """Run until the objective is known roughly, and then supply the other digits."""
+    rough, watched = max(solver.tol, ROUGH), _ByObjective(problem)
+    trace = solver.but(tol=rough).solve(watched, start)
+    if not trace.converged or trace.value == 0 or rough == solver.tol:
+        return trace
+    if trace.n_iter == solver.max_iter:
+        return Trace.of(trace, status=Status.MAX_ITER)
+    if not constraints.polyhedral:  # SQUAREM is the quickest near a smooth minimum
+        return solver.but(accelerate="squarem").resume(trace, problem, "MM")
+    if trace.value < rough * trace.values[0]:  # f may be heading for zero
+        return solver.but(tol=solver.tol / rough).resume(trace, watched, "MM")
+    return trace  # Newton's method will go from here to the exact compromise
 
 
 def _finish(

@@ -20,7 +20,7 @@ def averaged_projections(
     weights: ArrayLike | None = None,
     tol: float = 1e-10,
     max_iter: int = 10_000,
-    accelerate: str | None = "squarem",
+    accelerate: str | None = "nesterov",
     progress: bool = False,
     warn: bool = True,
 ) -> FeasibilityTrace:
@@ -40,7 +40,7 @@ def averaged_projections(
         A positive weight for each set. By default, ones.
     tol, max_iter, progress, warn
         As in `solve`. Except in a plain run, `tol` may apply to the objective, not to x.
-    accelerate : {"squarem", "nesterov", "quasi-newton", None}
+    accelerate : {"nesterov", "squarem", "quasi-newton", None}
         How to extrapolate, once plain steps have become slow. If that does not reach the
         answer either, Newton's method takes a last step to it, whatever the angles and
         the weights. None gives the plain MM iterates and nothing else.
@@ -75,7 +75,7 @@ def alternating_projections(
     *,
     tol: float = 1e-10,
     max_iter: int = 10_000,
-    accelerate: str | None = "squarem",
+    accelerate: str | None = "nesterov",
     progress: bool = False,
     warn: bool = True,
 ) -> FeasibilityTrace:
