@@ -53,6 +53,9 @@ class Problem(ABC):
     stop_on_objective : bool
         Judge arrival by the objective rather than by x. This suits a problem whose
         optimum is not one point, such as a factorization.
+    terminates : bool
+        Whether the iterates reach a fixed point in finitely many steps, as Lloyd's do.
+        `solve` then stops only at that point, whatever its `tol`.
     has_surrogate : bool
         False if only the update is known. Evaluating a surrogate then gives NaN.
     """
@@ -60,6 +63,7 @@ class Problem(ABC):
     maximize: bool = False
     scale: float | None = None
     stop_on_objective: bool = False
+    terminates: bool = False
     has_surrogate: bool = True
     layout: Layout = Layout()  # how the x of its methods relates to the user's points
 

@@ -45,6 +45,8 @@ class StoppingRule:
         length, rounding = norm(step), EPS * norm(x)
         if length <= rounding and (abs(step) <= EPS * abs(x)).all():
             return True  # x is a fixed point, to the last bit
+        if self.problem.terminates:
+            return False  # the estimates below assume a linear rate
         if length <= self.noise:
             return True
 
