@@ -23,8 +23,9 @@ from mmviz.core.trace import ConvergenceWarning as ConvergenceWarning
 from mmviz.core.trace import Status as Status
 from mmviz.core.trace import Trace as Trace
 from mmviz.core.trace import best as best
-from mmviz.fit.clustering.kmeans import ClusterTrace as ClusterTrace
 from mmviz.fit.clustering.kmeans import kmeans as kmeans
+from mmviz.fit.clustering.kmeans import power_kmeans as power_kmeans
+from mmviz.fit.clustering.result import ClusterTrace as ClusterTrace
 from mmviz.fit.constraints.feasibility import FeasibilityTrace as FeasibilityTrace
 from mmviz.fit.constraints.projections import (
     alternating_projections as alternating_projections,
@@ -45,11 +46,15 @@ from mmviz.fit.regression.logistic import LogisticTrace as LogisticTrace
 from mmviz.fit.regression.logistic import logistic_regression as logistic_regression
 from mmviz.fit.regression.quantile import QuantileTrace as QuantileTrace
 from mmviz.fit.regression.quantile import quantile_regression as quantile_regression
+from mmviz.numerics.means import power_mean as power_mean
 from mmviz.problems.bradley_terry import BradleyTerry as BradleyTerry
 from mmviz.problems.bradley_terry import WinsBound as WinsBound
 from mmviz.problems.cosine import Cosine as Cosine
+from mmviz.problems.families.centres import WeightedCentres as WeightedCentres
 from mmviz.problems.families.distance import DistanceBound as DistanceBound
 from mmviz.problems.families.expectation import EMBound as EMBound
+from mmviz.problems.families.fixed_labels import FilledIn as FilledIn
+from mmviz.problems.families.fixed_labels import FixedLabels as FixedLabels
 from mmviz.problems.families.least_squares import (
     WeightedLeastSquares as WeightedLeastSquares,
 )
@@ -68,7 +73,7 @@ from mmviz.problems.logistic import Logistic as Logistic
 from mmviz.problems.logistic import LogisticBound as LogisticBound
 from mmviz.problems.mds import MDS as MDS
 from mmviz.problems.mds import mds as mds
-from mmviz.problems.means import power_mean as power_mean
+from mmviz.problems.means import tangent as tangent
 from mmviz.problems.nmf import NMF as NMF
 from mmviz.problems.nmf import NMFTrace as NMFTrace
 from mmviz.problems.nmf import nmf as nmf
@@ -76,8 +81,8 @@ from mmviz.problems.pencil_beam import Beamlets as Beamlets
 from mmviz.problems.pencil_beam import pencil_beams as pencil_beams
 from mmviz.problems.poisson_mixture import PoissonMixture as PoissonMixture
 from mmviz.problems.power_clustering import PowerClustering as PowerClustering
-from mmviz.problems.power_clustering import collapse_threshold as collapse_threshold
-from mmviz.problems.power_kmeans import power_kmeans as power_kmeans
+from mmviz.problems.power_kmeans import collapse_threshold as collapse_threshold
+from mmviz.problems.power_kmeans import schedule as schedule
 from mmviz.problems.projections import AlternatingProjections as AlternatingProjections
 from mmviz.problems.projections import AveragedProjections as AveragedProjections
 from mmviz.problems.projections import ConfinedBound as ConfinedBound

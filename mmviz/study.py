@@ -13,15 +13,17 @@ from pathlib import Path
 import numpy as np
 
 from mmviz.core.problem import Array
-from mmviz.core.solve import anneal, solve
-from mmviz.fit.clustering.kmeans import kmeans
+from mmviz.core.solve import solve
+from mmviz.fit.clustering.annealing import follow_schedule
+from mmviz.fit.clustering.fast_power import FastPowerClustering
+from mmviz.fit.clustering.kmeans import kmeans, power_kmeans
+from mmviz.fit.solver import Solver
 from mmviz.numerics.agreement import (
     adjusted_rand_index,
     variation_of_information,
 )
 from mmviz.numerics.points import Labels, Points
-from mmviz.problems.power_clustering import PowerClustering
-from mmviz.problems.power_kmeans import power_kmeans, schedule
+from mmviz.problems.power_kmeans import schedule
 
 N, K, TRIALS = 2500, 50, 25
 DIMENSIONS = (2, 5, 10, 30, 100, 200)
@@ -56,14 +58,14 @@ def simulate(d: int, seed: int) -> Trial:
 
 def fixed(s: float, trial: Trial) -> Array:
     """Fit with one order throughout."""
-    problem = PowerClustering(trial.data, K, s)
+    problem = FastPowerClustering(trial.data, K, s)
     return solve(problem, trial.start, tol=1e-5, max_iter=200, warn=False).x
 
 
 def annealed(s0: float, trial: Trial) -> Array:
-    """Fit with falling orders. Unlike `power_kmeans`, this never moves an idle centre."""
-    problem_at = partial(PowerClustering, Points(trial.data), K)
-    return anneal(problem_at, schedule(s0), trial.start, falling=True).x
+    """Fit with falling orders. Unlike `power_kmeans`, this never moves a centre with no row."""
+    lloyd = FastPowerClustering(trial.data, K, -math.inf)
+    return follow_schedule(schedule(s0)[:-1], lloyd, trial.start, Solver()).warn().x
 
 
 METHODS: dict[str, Method] = {

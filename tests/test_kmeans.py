@@ -1,7 +1,8 @@
 """Lloyd's algorithm, k-POD and kmeans, against brute force, plain loops and scikit-learn."""
 
+import pickle
 import tracemalloc
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import cluster, datasets
 
 import mmviz
-from mmviz import data
+from mmviz import data, first
+from mmviz.fit.clustering.fast_lloyd import FastKMeans
 from mmviz.fit.clustering.margins import assign
-from mmviz.fit.clustering.partition import Partition
 from mmviz.fit.clustering.seeding import importance_sample, kmeans_plus_plus
+from mmviz.fit.solver import Solver
 from mmviz.numerics.points import Points
 
 NAN = np.nan
@@ -32,10 +34,6 @@ def blobs(n, d, k, missing=0.0, seed=0, spread=3.0):
 
 def distances(y, centres, loss="l2"):
     return np.nansum(np.abs(y[:, None] - centres) ** POWER[loss], axis=2)
-
-
-def first(problem, start, count):
-    return np.array(list(islice(mmviz.iterate(problem, start), count)))
 
 
 def one_cluster(observed, missing):
@@ -83,28 +81,57 @@ def test_each_step_is_that_of_a_plain_loop(n, missing, loss):
     assert_array_equal(trace.labels, labels)
 
 
+@both_losses
+@gaps_or_not
+@pytest.mark.parametrize("n", [200, 4000], ids=["afresh", "by margins"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_fast_steps_are_the_plain_steps(n, missing, loss, weighted):
+    y = blobs(n, 4, 6, missing)
+    points = mmviz.KMeans(y, 7, loss).points
+    if weighted:
+        points = points.sample(np.arange(n), 1.0 + np.arange(n) % 5)
+    start = np.vstack([np.nan_to_num(y[6:42:6]) + np.eye(6, 4) / 7, np.full(4, 99)])
+    plain, fast = (
+        mmviz.solve(kind(points, 7), start) for kind in (mmviz.KMeans, FastKMeans)
+    )
+    assert plain.n_iter > 3
+    assert_allclose(fast.iterates, plain.iterates, rtol=0, atol=1e-12)
+    assert_allclose(fast.values, plain.values, rtol=1e-12)
+
+
+@both_losses
+def test_a_weight_counts_as_repeated_rows(loss):
+    y, counts = blobs(60, 3, 3, missing=0.3), 1 + np.arange(60) % 4
+    weighted = mmviz.KMeans(y, 3, loss).points.sample(np.arange(60), 1.0 * counts)
+    a, b = (
+        mmviz.solve(mmviz.KMeans(rows, 3, loss), np.nan_to_num(y[:3]))
+        for rows in (weighted, np.repeat(y, counts, axis=0))
+    )
+    assert_allclose(a.iterates, b.iterates, atol=1e-12)
+    assert_allclose(a.values, b.values)
+
+
 @gaps_or_not
 @pytest.mark.parametrize(("scale", "gulf"), [(1, 0), (1e-30, 0), (1e30, 0), (1, 1e5)])
 def test_skipping_rows_by_their_margins_never_changes_a_label(missing, scale, gulf):
     rng = np.random.default_rng(1)
     y = scale * (blobs(3000, 3, 8, missing) + gulf * (np.arange(3000) % 2)[:, None])
     points = Points(y, missing=True)
-    clusters = Partition(points, kmeans_plus_plus(points, 8, rng))
+    problem, centres = FastKMeans(points, 8), kmeans_plus_plus(points, 8, rng)
     for size in 10.0 ** rng.uniform(-7, 1, 12):
-        centres = clusters.centres + scale * size * rng.normal(size=(8, 3))
-        clusters, x = Partition(points, centres, clusters), distances(y, centres)
+        centres = centres + scale * size * rng.normal(size=(8, 3))
+        clusters, x = problem.surrogate(centres), distances(y, centres)
         assert_array_equal(clusters.labels, x.argmin(axis=1))
-        assert clusters.loss == pytest.approx(x.min(axis=1).sum(), rel=1e-9, abs=0)
+        assert clusters.value == pytest.approx(x.min(axis=1).sum(), rel=1e-9, abs=0)
 
 
-@both_losses
 @pytest.mark.parametrize("k", [1, 2, 255, 256, 300])
-def test_a_margin_is_never_overstated_and_a_tie_goes_to_the_first_centre(k, loss):
+def test_a_margin_is_never_overstated_and_a_tie_goes_to_the_first_centre(k):
     rng = np.random.default_rng(k)
     y, centres = (rng.integers(-4, 5, (n, 3)) * 1.0 for n in (2000, k))
     rows = rng.permutation(2000)[:1500]
-    labels, margins = assign(mmviz.KMeans(y, 1, loss).points, centres, rows)
-    x = distances(y[rows], centres, loss) ** (0.5 if loss == "l2" else 1)
+    labels, margins = assign(Points(y), centres, rows)
+    x = np.sqrt(distances(y[rows], centres))
     assert_array_equal(labels, x.argmin(axis=1))
     own, rival = np.sort(np.column_stack([x, np.full(1500, np.inf)]))[:, :2].T
     assert np.all(margins <= rival - own)
@@ -226,17 +253,111 @@ def test_a_seed_fixes_the_result_and_restarts_improve_on_a_start():
     assert mmviz.kmeans(y, 8, start=y[:64:8], restarts=20).value < alone.value
 
 
-def test_memory_does_not_grow_with_rows_times_centres():
+@pytest.mark.parametrize("fit", [mmviz.kmeans, mmviz.power_kmeans])
+def test_memory_does_not_grow_with_rows_times_centres(fit):
     y = blobs(20_000, 2, 5)
     mmviz.kmeans(y, 2, restarts=1)  # import what it needs
     tracemalloc.start()
-    mmviz.solve(mmviz.KMeans(y, 500), y[:500], max_iter=3, warn=False)
+    fit(y, 1000, start=y[:1000], max_iter=3, warn=False).predict(y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 20_000 * 500 * 8 / 10
+    assert peak < 20_000 * 1000 * 8 / 10
+
+
+def test_a_generator_serves_as_the_seed():
+    y = blobs(200, 2, 8)
+    fit = mmviz.kmeans(y, 8, seed=np.random.default_rng(5))
+    assert_array_equal(fit.iterates, mmviz.kmeans(y, 8, seed=5).iterates)
+
+
+@pytest.mark.parametrize("start", [None, [0, 1, 2]])
+@pytest.mark.parametrize("restarts", [1, 2, 7, 45])
+@pytest.mark.parametrize("n", [100, 20_000])
+def test_every_start_is_run(n, restarts, start, monkeypatch):
+    sizes = []
+
+    def solve(solver, problem, centres):
+        sizes.append(len(problem.data))
+        return mmviz.solve(problem, centres, max_iter=2, warn=False)
+
+    monkeypatch.setattr(Solver, "solve", solve)
+    mmviz.kmeans(blobs(n, 1, 3), 3, start=start, restarts=restarts, warn=False)
+    on_sample = sum(size < n for size in sizes)
+    assert (on_sample + (start is not None) if on_sample else len(sizes)) == restarts
+
+
+# The result
+
+
+@both_losses
+@gaps_or_not
+def test_predict_finds_the_nearest_centre_by_observed_cells(missing, loss):
+    y, new = blobs(90, 3, 4, missing), blobs(300, 3, 9, missing=0.4, seed=1)
+    fit = pickle.loads(pickle.dumps(mmviz.kmeans(y, 4, loss)))
+    assert mmviz.KMeans(y, 4, loss).objective(fit.centres) == pytest.approx(fit.value)
+    assert_array_equal(fit.predict(y), fit.labels)
+    nearest = distances(new, fit.centres, loss).argmin(axis=1)
+    assert_array_equal(fit.predict(new), nearest)
+    assert_array_equal([fit.predict(row)[0] for row in new[:20]], nearest[:20])
+    assert fit.predict([NAN] * 3).tolist() == [-1]
+
+
+@pytest.mark.parametrize("method", [mmviz.kmeans, mmviz.power_kmeans])
+def test_predict_matches_columns_by_name(method):
+    table = pd.DataFrame(blobs(60, 3, 3), columns=list("abc"))
+    fit = method(table, 3, restarts=1)
+    assert_array_equal(fit.predict(table[list("cab")]), fit.labels)
+    with pytest.raises(ValueError, match="lacks the column 'b'"):
+        fit.predict(table[list("ac")])
+
+
+def test_a_problem_describes_itself():
+    problem = mmviz.KPOD(blobs(9, 2, 3), 3, "l1")
+    assert repr(problem) == "KPOD(data=<9 x 2 array>, k=3, loss='l1')"
 
 
 # Awkward input
+
+
+def assert_centres_are_means(y, trace):
+    labels = distances(y, trace.x).argmin(axis=1)
+    means = [y[labels == k].mean(axis=0) for k in range(len(trace.x))]
+    assert trace.status == "converged"
+    assert_allclose(trace.x, means, rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [300, 6000])
+@pytest.mark.parametrize("far", [1.2345e20, 1.2345e80])
+def test_a_remote_row_does_not_end_a_run_early(n, far):
+    y = np.vstack([blobs(n, 2, 5, spread=2), [far, far / 3]])
+    start = y[:6] + 0.1
+    assert_centres_are_means(y, mmviz.solve(mmviz.KMeans(y, 6), start))
+    assert_centres_are_means(y, mmviz.kmeans(y, 6, start=start))
+    assert_centres_are_means(y, mmviz.power_kmeans(y, 6, start=start))
+
+
+@pytest.mark.parametrize("far", [1.2345e9, 1.2345e20, 1.2345e80])
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        (mmviz.kmeans, {}),
+        (mmviz.kmeans, {"loss": "l1"}),
+        (mmviz.power_kmeans, {"restarts": 3}),
+    ],
+)
+def test_a_remote_row_takes_one_centre_and_spoils_no_other(method, options, far):
+    y = blobs(100, 2, 4, spread=6)
+    fit = method(np.vstack([y, [far, far / 3]]), 5, **options)
+    assert fit.value == pytest.approx(method(y, 4, **options).value, rel=1e-9)
+    assert np.all(np.diff(fit.values) <= 1e-12 * fit.values[1:])
+
+
+def test_a_remote_row_leaves_no_trace_in_a_cluster_that_it_has_left():
+    y = np.vstack([blobs(20_000, 2, 1), [[1e20, 0], [2e20, 0]]])
+    problem = FastKMeans(y, 2)
+    problem.surrogate(np.array([[0, 0], [3e20, 0]]))
+    g = problem.surrogate(np.array([[0, 0], [1.5e20, 0]]))
+    assert_allclose(g.optimize(), [y[:-2].mean(axis=0), [1.5e20, 0]], atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -322,9 +443,10 @@ def test_a_column_that_a_cluster_never_observes_keeps_its_value(loss):
             {},
             "no observed value in column 'b'",
         ),
-        ([0, 1e200], 2, {}, "spread of data is of size 1e.200"),
-        ([0, 1e-200], 2, {}, "spread of data is of size 1e.200"),
+        ([0, 2e200], 2, {}, "spread of data is of size 1e.200"),
+        ([0, 2e-200], 2, {}, "spread of data is of size 1e.200"),
         (range(200_000), 100_000, {}, "exceeds the limit"),
+        (pd.DataFrame({"a": [0, 1], "b": ["u", "v"]}), 2, {}, "get_dummies"),
         ([0, 1], 2, {"loss": "l3"}, "loss must be one of"),
         ([0, 1], 2, {"start": [0, 1, 2]}, r"shape \(2, 1\)"),
         ([0, 1], 2, {"start": [0, 1e200]}, "start is so far"),

@@ -151,6 +151,20 @@ def test_a_falling_family_takes_the_same_steps_and_records_the_next_order():
     assert_array_equal(fast.parameters[:-1], slow.parameters[1:])
 
 
+@pytest.mark.parametrize("cap", [0, 1, 30, 95, 10_000])
+def test_the_record_is_that_of_anneal_with_half_the_surrogates(cap):
+    y = blobs(5, 3, gap=1)
+    start, orders = y[:5] + 0.3, [*schedule(-1)[:-1][:cap], -math.inf]
+    family = partial(PowerClustering, y, 5)
+    plain = mmviz.anneal(family, orders, start, falling=True, max_iter=cap, warn=False)
+    fit = power_kmeans(y, 5, -1, start=start, max_iter=cap, warn=False)
+    assert fit.status == plain.status
+    assert_array_equal(fit.parameters, plain.parameters)
+    assert_allclose(fit.values, plain.values, rtol=1e-10)
+    assert_allclose(fit.iterates, plain.iterates, atol=1e-10)
+    assert fit.n_evaluations <= fit.n_iter + 2
+
+
 def test_a_family_that_does_not_fall_is_caught():
     family = partial(PowerClustering, LINE, 2)
     trace = mmviz.anneal(family, [-12, -13, -14, 0], [2, 7], falling=True, warn=False)

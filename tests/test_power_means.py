@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import mmviz
-from mmviz import PowerClustering, collapse_threshold, power_mean
-from mmviz.problems.means import tangent
+from mmviz import PowerClustering, collapse_threshold, power_mean, tangent
+from mmviz.fit.clustering.fast_power import FastPowerClustering
 
 INF = math.inf
 LINE = [0, 1, 4, 9, 10]
@@ -242,6 +242,18 @@ def test_many_blocks_of_rows_give_the_plain_formulas(s):
     g = PowerClustering(y, 20, s).surrogate(centres)
     assert_allclose([g.value, g(other)], [m.sum(), np.sum(w * x_other)], 1e-9)
     assert_allclose(g.optimize(), w.T @ y / w.sum(axis=0)[:, None], atol=1e-9)
+
+
+@pytest.mark.parametrize("s", [*CONCAVE, -1e12, -1e16])
+@pytest.mark.parametrize("shift", [0, 0.1], ids=["on rows", "off rows"])
+def test_the_fast_step_is_the_plain_step(s, shift):
+    y = np.random.default_rng(4).normal(size=(9000, 3))
+    centres = np.vstack([y[:19] + shift, [1e3, 0, 0]])
+    plain, fast = (kind(y, 20, s) for kind in (PowerClustering, FastPowerClustering))
+    a, b = plain.surrogate(centres), fast.surrogate(centres)
+    assert_allclose([b.value, fast.objective(centres)], a.value, rtol=1e-11)
+    assert_allclose(b.totals, a.totals, rtol=1e-9, atol=1e-150)
+    assert_allclose(b.optimize(), a.optimize(), atol=1e-9)
 
 
 def test_above_order_one_there_is_an_objective_but_no_surrogate():

@@ -14,6 +14,7 @@ from mmviz.core.inputs import (
     require_moderate,
 )
 from mmviz.core.problem import Array
+from mmviz.numerics.medians import sampled_median
 from mmviz.numerics.threads import for_each
 
 Labels: TypeAlias = NDArray[np.intp]
@@ -22,7 +23,7 @@ Rows: TypeAlias = slice | Labels
 ALL = slice(None)
 BLOCK = 50_000  # numbers handled at once, so that they stay in the processor's cache
 CLOSE = 1e-5  # an expanded square this small beside its terms has lost five digits
-FEW = 10_000  # up to this many differences, the long way is the quicker
+FEW = 10_000  # up to this many differences, subtracting is faster than a matrix product
 MAX_PAIRS = 10**10  # rows times centres
 FARTHEST = 1e142  # a centre may be this far from the data
 
@@ -48,7 +49,8 @@ class Points:
     observed : ndarray of bool, or None
         Which cells of `y` are observed. It is None if all are.
     origin : ndarray
-        A point amid the data. Expanding a square about it keeps the digits of offset data.
+        A median of each column. Squares are expanded about it, so that data far from zero
+        keep their digits.
     terms : ndarray
         With z = y - origin, the row (z, 1, |z|^2). If cells are missing, z is 0 in them,
         and the 1 becomes the row of `observed`.
@@ -56,10 +58,11 @@ class Points:
         How many rows each stands for: 1, except in a sample.
     """
 
-    power = 2  # the misfit of a cell is |residual| ** power
+    name = "l2"
+    power = 2  # a cell adds |residual| ** power to the distance
 
     def __init__(self, data: ArrayLike, *, missing: bool = False) -> None:
-        y = as_matrix(data, "data", missing=missing)
+        y = as_matrix(data, "data", missing=missing, cases=True)
         self.usable: NDArray[np.bool_] = np.ones(len(y), bool)
         self.observed: NDArray[np.bool_] | None = None
         if missing and (gaps := np.isnan(y)).any():
@@ -71,7 +74,7 @@ class Points:
             self.usable = np.asarray(~gaps.all(axis=1))
             y, gaps = y[self.usable], gaps[self.usable]
             self.observed = ~gaps if gaps.any() else None
-        self.y, self.weights, self.origin = y, np.ones(len(y)), _middle(y)
+        self.y, self.weights, self.origin = y, np.ones(len(y)), sampled_median(y)
         self.terms = self._expand()
 
     def __len__(self) -> int:
@@ -79,12 +82,12 @@ class Points:
 
     @cached_property
     def norms(self) -> Array:
-        """The last column of `terms`, in one piece."""
+        """The last column of `terms`, contiguous in memory."""
         return self.terms[:, -1].copy()
 
     @cached_property
     def columns(self) -> Array:
-        """The transpose of `y`, in one piece."""
+        """The transpose of `y`, contiguous in memory."""
         return self.y.T.copy()
 
     @cached_property
@@ -94,14 +97,14 @@ class Points:
         return self.terms.astype(np.float32) if fits else None
 
     def check_k(self, k: int) -> int:
-        """Refuse a number of clusters that these points cannot fill."""
+        """Check a number of clusters, which must not exceed that of the distinct rows."""
         k = as_count(k, "k", high=len(self.usable))
         if k * len(self) > MAX_PAIRS:
             raise ValueError(
                 f"k = {k} times {len(self):,} rows exceeds the limit of {MAX_PAIRS:,}"
             )
         seen: set[bytes] = set()
-        size = 2 * k + 50  # the first block nearly always settles it
+        size = 2 * k + 50  # the first block nearly always has k distinct rows
         for i in range(0, len(self), size):
             rows = self.y[i : i + size] + 0.0  # -0.0 is the same point as 0.0
             seen.update(map(np.ndarray.tobytes, np.where(rows == rows, rows, np.inf)))
@@ -124,13 +127,13 @@ class Points:
         return centres
 
     def blocks(self, width: int, count: int | None = None) -> list[slice]:
-        """Cut the rows, or the first `count`, into runs that fit the cache at this width."""
+        """Cut the rows, or the first `count`, into blocks that fit the cache at this width."""
         size = max(BLOCK // width, 32)
         stop = len(self) if count is None else count
         return [slice(i, min(i + size, stop)) for i in range(0, stop, size)]
 
     def shares(self, k: int, count: int | None = None) -> list[slice]:
-        """Cut them into longer runs, for threads that measure distances to k centres."""
+        """Cut them into longer blocks, for threads that measure distances to k centres."""
         return self.blocks((k + self.terms.shape[1]) // 7 + 1, count)
 
     def coefficients(self, centres: Array) -> Array:
@@ -156,7 +159,7 @@ class Points:
         )
         x: Array = self.coefficients(centres) @ terms.T
         floor = CLOSE * self.norms[rows]
-        if x.min() < floor.max():  # cancellation: do those few pairs the long way
+        if x.min() < floor.max():  # cancellation: subtract directly for those pairs
             k, i = np.divmod(np.flatnonzero(x < floor), len(terms))
             if isinstance(rows, slice):
                 first, _, stride = rows.indices(len(self))
@@ -172,7 +175,7 @@ class Points:
         return r if self.observed is None else np.where(self.observed[rows], r, 0.0)
 
     def lengths(self, r: Array) -> Array:
-        """Return the misfit of each row of residuals."""
+        """Return the distance that each row of residuals stands for."""
         lengths: Array = np.einsum("ij,ij->i", r, r)
         return lengths
 
@@ -188,7 +191,7 @@ class Points:
         return out
 
     def loss(self, centres: Array, labels: Labels) -> float:
-        """Add up the misfits."""
+        """Add up the weighted distances from the rows to their own centres."""
         return float(self.weights @ self.misfits(centres, labels))
 
     def nearest(self, centres: Array, rows: Labels | None = None) -> Labels:
@@ -202,7 +205,7 @@ class Points:
         for_each(label, self.shares(2 * len(centres), len(labels)))
         return labels
 
-    def spread_labels(self, labels: Labels) -> Labels:
+    def labels_of_data(self, labels: Labels) -> Labels:
         """Give one label to each row of the original data: -1 if it was wholly missing."""
         out = np.full(len(self.usable), -1, np.intp)
         out[self.usable] = labels
@@ -241,10 +244,11 @@ class Points:
 class ManhattanPoints(Points):
     """Points whose distance to a centre is the sum of absolute differences."""
 
+    name = "l1"
     power = 1
 
     def lengths(self, r: Array) -> Array:
-        """Return the misfit of each row of residuals."""
+        """Return the distance that each row of residuals stands for."""
         return np.abs(r) @ np.ones(r.shape[1])
 
     def distances(self, centres: Array, rows: Rows = ALL) -> Array:
@@ -255,13 +259,3 @@ class ManhattanPoints(Points):
             return cdist(centres, self.y[rows], "cityblock").T
         y, seen = self.filled(self.origin, rows), self.observed[rows].astype(float)
         return np.array([np.einsum("ij,ij->i", np.abs(y - c), seen) for c in centres]).T
-
-
-def _middle(y: Array) -> Array:
-    """Return a median of each column, from a few rows. An outlier would drag a mean away."""
-    few = np.sort(y[:: max(len(y) // 256, 1)], axis=0)  # NaN sorts last
-    counts = np.count_nonzero(few == few, axis=0)
-    middle: Array = few[counts // 2, np.arange(y.shape[1])]
-    if not counts.all():
-        middle[counts == 0] = np.nanmedian(y[:, counts == 0], axis=0)
-    return middle

@@ -3,7 +3,6 @@
 from numpy.typing import ArrayLike
 
 from mmviz.core.problem import Array, Problem
-from mmviz.fit.clustering.partition import Partition
 from mmviz.numerics.points import ManhattanPoints, Points
 from mmviz.problems.families.fixed_labels import FilledIn, FixedLabels
 
@@ -11,10 +10,12 @@ LOSSES = {"l2": Points, "l1": ManhattanPoints}
 
 
 class KMeans(Problem):
-    """The problem of placing k centres near the rows, solved by Lloyd's algorithm.
+    """The problem of minimizing f(mu) = sum_i min_k d_ik(mu), by Lloyd's algorithm.
 
-    The unknown is the k by d array of centres. A centre that loses all its rows moves to
-    the worst-fitted row. A coordinate that no row of a cluster observes keeps its value.
+    Here d_ik adds up (y_ij - mu_kj)^2 over the observed cells j of row i, and the unknown is
+    the k by d array of centres. A centre that loses all its rows moves to the worst-fitted
+    row. A coordinate that no row of a cluster observes keeps its value. A step holds all the
+    distances in memory, so for large data use `kmeans`, which takes the same steps.
 
     Parameters
     ----------
@@ -26,6 +27,8 @@ class KMeans(Problem):
         Whether to add up squared or absolute differences.
     """
 
+    terminates = True
+
     def __init__(self, data: ArrayLike | Points, k: int, loss: str = "l2") -> None:
         if not isinstance(loss, str) or loss not in LOSSES:
             raise ValueError(f"loss must be one of {list(LOSSES)}, not {loss!r}")
@@ -34,25 +37,20 @@ class KMeans(Problem):
         else:
             self.points = LOSSES[loss](data, missing=True)
             self.k = self.points.check_k(k)
-        self._latest: Partition | None = None
+        self.data, self.loss = self.points.y, self.points.name
 
     def objective(self, x: Array) -> float:
         """Add up the distance from each row to its nearest centre."""
-        return self.points.loss(x, self.points.nearest(x))
+        d = self.points.distances(x)
+        return float(self.points.weights @ d.min(axis=1))
 
     def surrogate(self, anchor: Array) -> FixedLabels:
         """Assign each row to its nearest centre, and hold it there."""
-        return FixedLabels(self.partition(anchor))
-
-    def partition(self, centres: Array) -> Partition:
-        """Find the clusters of these centres, reusing what still holds from the last call."""
-        if self._latest is None or self._latest.centres.tobytes() != centres.tobytes():
-            self._latest = Partition(self.points, centres, self._latest)
-        return self._latest
+        d = self.points.distances(anchor)  # d[i, k], over the observed cells of row i
+        return FixedLabels(self.points, anchor, labels=d.argmin(axis=1))
 
     def as_start(self, start: ArrayLike) -> Array:
         """Accept k centres."""
-        self._latest = None  # so that rounding errors owe nothing to an earlier run
         return self.points.as_centres(start, self.k)
 
 
@@ -64,6 +62,9 @@ class KPOD(KMeans):
     minimum. A centre with no row stays where it is. The parameters are those of `KMeans`.
     """
 
+    terminates = False
+
     def surrogate(self, anchor: Array) -> FilledIn:
         """Assign each row to its nearest centre, and fill its gaps from that centre."""
-        return FilledIn(self.partition(anchor))
+        d = self.points.distances(anchor)
+        return FilledIn(self.points, anchor, labels=d.argmin(axis=1))

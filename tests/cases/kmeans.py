@@ -2,6 +2,7 @@ import numpy as np
 
 import mmviz
 from contract import Case
+from mmviz.fit.clustering.fast_lloyd import FastKMeans
 
 rng = np.random.default_rng(0)
 complete = rng.normal(size=(24, 2)) + np.repeat([[0, 0], [4, 0], [2, 4]], 8, axis=0)
@@ -13,6 +14,7 @@ CASES = [
     Case("kmeans", mmviz.KMeans(complete, 3), start, domain),
     Case("kmeans, missing cells", mmviz.KMeans(gappy, 3), start, domain),
     Case("kmeans, l1, missing cells", mmviz.KMeans(gappy, 3, "l1"), start, domain),
+    Case("kmeans, fast steps", FastKMeans(gappy, 3), start, domain),
     Case("kmeans by filling in", mmviz.KPOD(gappy, 3), start, domain),
     Case("kmeans by filling in, l1", mmviz.KPOD(gappy, 3, "l1"), start, domain),
 ]

@@ -1,1 +1,1 @@
-"""What the clustering methods share: the points, their partition, and good starts."""
+"""Fit k-means and power k-means: starts, restarts, and fast steps for large data."""

@@ -1,7 +1,8 @@
 """Find each row's nearest centre cheaply, with a proof that it is the nearest.
 
-A row's margin is the length to its nearest rival centre less the length to its own. A
-positive lower bound on it settles the row's label, so estimates with known errors will do.
+A row's margin is its Euclidean distance to the second nearest centre, minus that to the
+nearest. A positive lower bound on it proves the row's label, so most rows need only single
+precision, which is twice as fast.
 """
 
 from typing import Any
@@ -20,23 +21,19 @@ def assign(
     points: Points, centres: Array, rows: Labels | None = None
 ) -> tuple[Labels, Array]:
     """Label these rows, or all, with their nearest centre, and bound their margins from below."""
-    coefficients = points.coefficients(centres)
-    # Single precision is twice as fast, if the numbers are well within its range.
-    single = points.single if coefficients.max() < 1e30 else None
-    short = coefficients if single is None else coefficients.astype(np.float32)
     count = len(points if rows is None else rows)
+    coefficients, single = points.coefficients(centres), points.single
+    if (
+        single is None or not coefficients.max() < 1e30
+    ):  # out of single precision's range
+        return points.nearest(centres, rows), np.zeros(count)
+    short = coefficients.astype(np.float32)
     labels, margins = np.empty(count, np.intp), np.empty(count)
 
     def estimate(part: slice) -> None:
-        if single is None:
-            x = points.distances(centres, part if rows is None else rows[part]).T
-            labels[part], own, rival = _two_least(x)
-            root = 1 / points.power
-            margins[part] = (1 - 1e-8) * rival**root - own**root
-        else:
-            terms = single[part] if rows is None else single.take(rows[part], 0)
-            labels[part], own, rival = _two_least(short @ terms.T)
-            margins[part] = _sure_margins(own, rival, terms)
+        terms = single[part] if rows is None else single.take(rows[part], 0)
+        labels[part], own, rival = _two_least(short @ terms.T)
+        margins[part] = _sure_margins(own, rival, terms)
 
     for_each(estimate, points.shares(len(centres), count))
     close = np.flatnonzero(~(margins > 0))
@@ -45,7 +42,7 @@ def assign(
 
 
 def _two_least(x: NDArray[Any]) -> tuple[Labels, Array, Array]:
-    """Return the place of each column's least entry, that entry, and the next. It spoils x."""
+    """Return the index of each column's least entry, that entry, and the next. It changes x."""
     least, (k, m) = x.min(axis=0), x.shape
     # This is argmin, several times faster. In a tie it may differ, but the margin is then 0.
     places = np.arange(k, dtype=np.min_scalar_type(k))[:, None]

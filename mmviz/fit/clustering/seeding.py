@@ -6,9 +6,9 @@ import numpy as np
 
 from mmviz.core.problem import Array
 from mmviz.fit.clustering.margins import assign
-from mmviz.numerics.points import Points
+from mmviz.numerics.points import Labels, Points
 
-TIE = 1e-7  # losses this close count as equal, so that rounding never makes a choice
+NEAR = 1e-7  # of candidates this close in loss the first is kept, whatever the rounding
 
 
 def kmeans_plus_plus(points: Points, k: int, rng: np.random.Generator) -> Array:
@@ -17,42 +17,47 @@ def kmeans_plus_plus(points: Points, k: int, rng: np.random.Generator) -> Array:
     Their missing cells are filled with typical values.
     """
     centres = np.empty((k, points.y.shape[1]))
-    centres[:1] = _draw(points, points.weights, 1, rng)
+    centres[:1] = points.filled(points.origin, _draw(points.weights, 1, rng))
     gaps = points.distances(centres[:1])[:, 0]
+    trials = 2 + int(math.log(k))
     for j in range(1, k):
-        centres[j], gaps = _newcomer(points, gaps, 2 + int(math.log(k)), rng)
+        centres[j], gaps = _next_centre(points, gaps, trials, rng, points.origin)
     return centres
 
 
 def move_one(points: Points, centres: Array, rng: np.random.Generator) -> Array:
-    """Move a centre that would be little missed to where the fit is poor.
+    """Take a centre whose removal would cost little, and move it to where the fit is poor.
 
     Lloyd's steps cannot do this: they never carry a centre across another cluster.
     """
     k = len(centres)
-    gaps, worth = np.empty(len(points)), np.zeros(k)
+    gaps, costs = np.empty(len(points)), np.zeros(k)
     for rows in points.blocks(k):
         x = points.distances(centres, rows)
         labels, gaps[rows] = x.argmin(axis=1), x.min(axis=1)
         x[np.arange(len(x)), labels] = np.inf
-        regret = x.min(axis=1) - gaps[rows]  # what a row loses if its centre goes
-        worth += np.bincount(labels, points.weights[rows] * regret, k)
+        rise = x.min(axis=1) - gaps[rows]  # in a row's loss, if its centre is removed
+        costs += np.bincount(labels, points.weights[rows] * rise, k)
     moved = centres.copy()
-    spare = np.argmin(worth * np.sqrt(rng.exponential(size=k)))  # not always the same
-    moved[spare] = _newcomer(points, gaps, 4, rng)[0]
+    spare = np.argmin(costs * np.sqrt(rng.exponential(size=k)))  # with some noise
+    moved[spare] = _next_centre(points, gaps, 4, rng, _any_values(points, rng))[0]
     return moved
 
 
-def shake(points: Points, centres: Array, rng: np.random.Generator) -> Array:
+def perturb(points: Points, centres: Array, rng: np.random.Generator) -> Array:
     """Move each centre halfway to one of its rows, drawn at random.
 
-    Many local minima differ only in a few rows on the borders of clusters.
+    Many local minima differ only in a few rows on the borders of clusters. Where the row
+    has a missing cell, the centre takes that coordinate from any other row.
     """
     rows = rng.permutation(len(points))
     clusters, first = np.unique(points.nearest(centres, rows), return_index=True)
-    shaken = centres.copy()
-    shaken[clusters] += points.residuals(centres[clusters], rows[first]) / 2
-    return shaken
+    moved, chosen = centres.copy(), rows[first]
+    moved[clusters] += points.residuals(centres[clusters], chosen) / 2
+    if points.observed is not None:
+        others = _any_values(points, rng)
+        moved[clusters] = np.where(points.observed[chosen], moved[clusters], others)
+    return moved
 
 
 def importance_sample(
@@ -72,21 +77,33 @@ def importance_sample(
     return points.sample(rows, 1 / chances[rows])
 
 
-def _newcomer(
-    points: Points, gaps: Array, trials: int, rng: np.random.Generator
+def _next_centre(
+    points: Points, gaps: Array, trials: int, rng: np.random.Generator, fill: Array
 ) -> tuple[Array, Array]:
-    """Draw rows in proportion to their gaps from the centres, and keep the most useful.
+    """Draw rows in proportion to `gaps`, their distances to the nearest centre.
 
-    Return it, and the gaps that are left once it is a centre.
+    Return the one that lowers the loss most as a new centre, and the gaps that it leaves.
+    Its missing cells are taken from `fill`.
     """
-    candidates = _draw(points, points.weights * gaps, trials, rng)
+    candidates = points.filled(fill, _draw(points.weights * gaps, trials, rng))
     left = np.minimum(points.distances(candidates).T, gaps)
     losses = left @ points.weights
-    winner = (losses <= (1 + TIE) * losses.min()).argmax()
+    winner = (losses <= (1 + NEAR) * losses.min()).argmax()
     return candidates[winner], left[winner]
 
 
-def _draw(points: Points, odds: Array, count: int, rng: np.random.Generator) -> Array:
-    ladder = odds.cumsum()
-    rows = ladder[:-1].searchsorted(ladder[-1] * rng.random(count), "right")
-    return points.filled(points.origin, rows)
+def _draw(odds: Array, count: int, rng: np.random.Generator) -> Labels:
+    cumulative = odds.cumsum()
+    rows: Labels = cumulative[:-1].searchsorted(
+        cumulative[-1] * rng.random(count), "right"
+    )
+    return rows
+
+
+def _any_values(points: Points, rng: np.random.Generator) -> Array:
+    """Draw a value for each column, to fill the missing cells of a row that becomes a centre."""
+    if points.observed is None:
+        return points.origin
+    d = len(points.origin)
+    values = points.y[rng.integers(len(points), size=d), np.arange(d)]
+    return np.where(np.isnan(values), points.origin, values)

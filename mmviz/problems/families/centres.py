@@ -1,4 +1,4 @@
-"""Weighted centres: each centre pays a weighted sum of squared distances to the data."""
+"""A surrogate in which each centre has its own weighted sum of squared distances."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class WeightedCentres(Surrogate):
     anchor, value
         The centres, one to a row, and the objective there.
     totals : ndarray
-        Each centre's total weight. An infinite total pins the centre to its anchor.
+        Each centre's total weight. If it is infinite, the centre cannot leave its anchor.
     means : ndarray
         Each centre's weighted mean of the data.
     """

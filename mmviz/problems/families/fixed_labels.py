@@ -3,59 +3,74 @@
 import numpy as np
 
 from mmviz.core.problem import Array, Surrogate
-from mmviz.fit.clustering.partition import Partition
+from mmviz.numerics.means import observed_mean, observed_median
+from mmviz.numerics.points import Labels, Points
 
 
 class FixedLabels(Surrogate):
-    """The loss over observed cells if no row may change its cluster.
+    """Lloyd's surrogate g(mu | anchor) = sum_k sum_(i in C_k) d_ik(mu).
 
-    Parameters
+    `KMeans.surrogate` builds it.
+
+    Attributes
     ----------
-    clusters : Partition
-        The clusters at the anchor.
+    labels : ndarray of int
+        The nearest centre to each row at the anchor. The cluster C_k has the label k.
     """
 
-    def __init__(self, clusters: Partition) -> None:
-        self.clusters = clusters
-        self.points, self.labels = clusters.points, clusters.labels
-        self.anchor, self.value = clusters.centres.copy(), clusters.loss
+    def __init__(self, points: Points, anchor: Array, labels: Labels) -> None:
+        self.points, self.anchor, self.labels = points, anchor, labels
+        self.value = points.loss(anchor, labels)
 
     def __call__(self, x: Array) -> float:
-        """Add up the distance from each row to its own centre."""
-        return self.points.loss(x, self.labels)
+        """Add up the distance from each row to its own centre among the centres x."""
+        r = self.points.residuals(
+            x[self.labels]
+        )  # y_ij - mu_kj, or 0 in a missing cell
+        return float(self.points.weights @ np.sum(abs(r) ** self.points.power, axis=1))
 
     def optimize(self) -> Array:
-        """Move each centre to the mean, or the median, of its observed values."""
-        squares = self.points.power == 2
-        centres = self.clusters.means() if squares else self.clusters.medians()
-        return self._revive(centres) if self.clusters.empty.size else centres
+        """Move each centre to the mean, or the median, of its cluster's observed values."""
+        y, weights, mu = self.points.y, self.points.weights, self.anchor.copy()
+        average = observed_mean if self.points.power == 2 else observed_median
+        for k in np.unique(self.labels):
+            C_k = self.labels == k
+            mu[k] = average(y[C_k], weights[C_k], default=mu[k])
+        return self._relocate_empty(mu)
 
-    def _revive(self, centres: Array) -> Array:
+    def _relocate_empty(self, mu: Array) -> Array:
         """Put each centre that has no row on the worst-fitted row: g does not depend on it."""
-        misfits = self.points.misfits(centres, self.labels)
-        for k in self.clusters.empty:
+        sizes = np.bincount(self.labels, minlength=len(mu))
+        if sizes.all():
+            return mu
+        misfits = self.points.misfits(mu, self.labels)
+        for k in np.flatnonzero(sizes == 0):
             worst = misfits.argmax(axis=0, keepdims=True)
-            centres[k] = self.points.filled(centres[self.labels[worst]], worst)[0]
-            misfits = np.minimum(misfits, self.points.distances(centres[[k]])[:, 0])
-        return centres
+            mu[k] = self.points.filled(mu[self.labels[worst]], worst)[0]
+            misfits = np.minimum(misfits, self.points.distances(mu[[k]])[:, 0])
+        return mu
 
 
 class FilledIn(FixedLabels):
-    """The same loss, with each missing cell filled in from its row's centre at the anchor."""
+    """k-POD's surrogate: the same sum, with each missing cell filled in from its centre.
+
+    `KPOD.surrogate` builds it.
+    """
 
     def filled(self) -> Array:
-        """Return the completed data."""
-        return self.points.filled(self.anchor[self.labels])
+        """Return the data, with each missing cell taken from its row's centre at the anchor."""
+        y = self.points.y
+        return np.where(np.isnan(y), self.anchor[self.labels], y)
 
     def __call__(self, x: Array) -> float:
         """Add up the distance from each completed row to its own centre."""
         r = self.filled() - x[self.labels]
-        return float(np.sum(np.abs(r) ** self.points.power))
+        return float(np.sum(abs(r) ** self.points.power))
 
     def optimize(self) -> Array:
         """Move each centre to the mean, or the median, of its completed rows."""
         average = np.mean if self.points.power == 2 else np.median
-        filled, centres = self.filled(), self.anchor.copy()
+        y_filled, mu = self.filled(), self.anchor.copy()
         for k in np.unique(self.labels):
-            centres[k] = average(filled[self.labels == k], axis=0)
-        return centres
+            mu[k] = average(y_filled[self.labels == k], axis=0)
+        return mu
