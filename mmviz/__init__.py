@@ -33,6 +33,18 @@ from mmviz.fit.constraints.projections import (
 from mmviz.fit.constraints.projections import (
     averaged_projections as averaged_projections,
 )
+from mmviz.fit.constraints.proximal_distance import (
+    ProximalDistanceTrace as ProximalDistanceTrace,
+)
+from mmviz.fit.constraints.proximal_distance import (
+    proximal_distance as proximal_distance,
+)
+from mmviz.fit.constraints.sparse_eigenvector import (
+    SparseEigenvectorTrace as SparseEigenvectorTrace,
+)
+from mmviz.fit.constraints.sparse_eigenvector import (
+    sparse_eigenvector as sparse_eigenvector,
+)
 from mmviz.fit.constraints.split import SplitTrace as SplitTrace
 from mmviz.fit.constraints.split import split_feasibility as split_feasibility
 from mmviz.fit.mixtures.gaussian import GaussianMixtureTrace as GaussianMixtureTrace
@@ -58,6 +70,7 @@ from mmviz.problems.families.fixed_labels import FixedLabels as FixedLabels
 from mmviz.problems.families.least_squares import (
     WeightedLeastSquares as WeightedLeastSquares,
 )
+from mmviz.problems.families.proximal import ProximalBound as ProximalBound
 from mmviz.problems.families.quadratic import QuadraticBound as QuadraticBound
 from mmviz.problems.gaussian_mixture import GaussianMixture as GaussianMixture
 from mmviz.problems.geman_mcclure import GemanMcClure as GemanMcClure
@@ -87,10 +100,6 @@ from mmviz.problems.projections import AlternatingProjections as AlternatingProj
 from mmviz.problems.projections import AveragedProjections as AveragedProjections
 from mmviz.problems.projections import ConfinedBound as ConfinedBound
 from mmviz.problems.proximal_distance import ProximalDistance as ProximalDistance
-from mmviz.problems.proximal_distance import (
-    ProximalDistanceTrace as ProximalDistanceTrace,
-)
-from mmviz.problems.proximal_distance import proximal_distance as proximal_distance
 from mmviz.problems.quantile import SmoothedQuantile as SmoothedQuantile
 from mmviz.problems.sets import Ball as Ball
 from mmviz.problems.sets import Box as Box
@@ -101,10 +110,6 @@ from mmviz.problems.sets import Hyperplane as Hyperplane
 from mmviz.problems.sets import SparseSphere as SparseSphere
 from mmviz.problems.sets import Sphere as Sphere
 from mmviz.problems.sparse_eigenvector import SparseEigenvector as SparseEigenvector
-from mmviz.problems.sparse_eigenvector import (
-    SparseEigenvectorTrace as SparseEigenvectorTrace,
-)
-from mmviz.problems.sparse_eigenvector import sparse_eigenvector as sparse_eigenvector
 from mmviz.problems.split import SplitBound as SplitBound
 from mmviz.problems.split import SplitFeasibility as SplitFeasibility
 

@@ -407,7 +407,7 @@ def test_a_cap_on_steps_warns_once_at_the_callers_line(method, cap):
     assert [(w.category, w.filename) for w in caught] == [
         (mmviz.ConvergenceWarning, __file__)
     ]
-    assert fit.n_iter <= cap + (method.name == "proximal_distance")  # it adds its limit
+    assert fit.n_iter <= cap
     assert_honest(method, fit)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from mmviz.core.problem import Array, Surrogate
-from mmviz.problems.families.distance import DistanceBound
-from mmviz.problems.sets import ClosedSet
 
 
 class ProximalBound(Surrogate):
@@ -14,10 +14,10 @@ class ProximalBound(Surrogate):
     ----------
     anchor : ndarray
         The point a.
+    projection : ndarray
+        P(a), a point of the set C that is nearest to a.
     f, prox : callable
         ``f(x)``, and ``prox(y, t)``, which minimizes f(x) + |x - y|^2 / (2t).
-    constraint : ClosedSet
-        The set C.
     rho : float
         The weight of the penalty.
     """
@@ -25,20 +25,20 @@ class ProximalBound(Surrogate):
     def __init__(
         self,
         anchor: Array,
+        projection: Array,
         f: Callable[[Array], float],
         prox: Callable[[Array, float], Array],
-        constraint: ClosedSet,
         rho: float,
     ) -> None:
-        self.anchor, self.f, self.prox, self.rho = anchor, f, prox, rho
-        self.penalty = DistanceBound(anchor, [constraint], [rho / 2])
-        self.value = f(anchor) + self.penalty.value
+        self.anchor, self.projection = anchor, projection
+        self.f, self.prox, self.rho = f, prox, rho
+        self.value = self(anchor)
 
     def __call__(self, x: Array) -> float:
-        """Add the squared distance from the anchor's projection to f."""
-        return self.f(x) + self.penalty(x)
+        """Evaluate g(x | x_n) = f(x) + rho |x - P(x_n)|^2 / 2."""
+        gap = x - self.projection
+        return self.f(x) + self.rho / 2 * float(np.vdot(gap, gap))
 
     def optimize(self) -> Array:
-        """Take a proximal step from the projection, not from the anchor."""
-        [projection] = self.penalty.projections
-        return self.prox(projection, 1 / self.rho)
+        """Take a proximal step from P(x_n), with t = 1 / rho."""
+        return self.prox(self.projection, 1 / self.rho)

@@ -1,0 +1,125 @@
+"""Learn the units and the domain of f, from proximal steps of many lengths t = 1 / rho."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from mmviz.core.problem import Array
+from mmviz.core.rounding import EPS, norm
+from mmviz.problems.proximal_distance import ProximalDistance
+
+DECADES = 80  # t is sought between 10^-DECADES and 10^DECADES
+STRIDE = 6  # decades that the search skips at once, while steps have no effect
+PATIENCE = 9  # decades without growth that end the search; two scales of f 1e16 apart
+NOISE = 256 * EPS  # a shorter move, relative to the point, may be rounding error
+
+
+class Probe:
+    """Single proximal steps from the projection of the start.
+
+    Attributes
+    ----------
+    rho : float or None
+        A weight so small that a smaller one would hardly lengthen the step. It has the
+        units of f / x^2, and is about a tenth of the least curvature of f. It is None
+        if no step lowers f.
+    """
+
+    def __init__(self, problem: ProximalDistance, start: Array) -> None:
+        self.f, self.prox = problem.f, problem.prox
+        self.project, self.start = problem.constraint.nearest, start
+        self.rho = 1 / t if (t := self._longest_useful_step()) else None
+
+    @np.errstate(all="ignore")
+    def unbounded(self, rho: float) -> bool:
+        """Say whether extremely long steps still find feasible points with lower f."""
+        y = self.project(self.start)
+        far, farther = self._step(y, 1e30 / rho), self._step(y, 1e40 / rho)
+        if far is None or farther is None:
+            return False
+        a, b = self.project(far), self.project(farther)
+        if norm(b - y) <= 1e3 * max(norm(a - y), NOISE * norm(farther)):
+            return False
+        return self.in_domain(b, rho) and self.f(b) < self.f(a) < self.f(y)
+
+    def in_domain(self, x: Array, rho: float) -> bool:
+        """Say whether x meets any constraints that prox enforces by itself."""
+        noise = NOISE * max(norm(x), norm(self.start))
+        return math.isfinite(self.f(x)) and norm(self.onto_domain(x, rho) - x) <= noise
+
+    def onto_domain(self, x: Array, rho: float) -> Array:
+        """Project on the domain of f, which is what prox does as t tends to 0."""
+        return self.prox(x, 1e-30 / rho)
+
+    @np.errstate(all="ignore")
+    def _longest_useful_step(self) -> float | None:
+        """Multiply t by 10 until the step stops growing.
+
+        Along a direction of curvature h, the step grows in proportion to t until t is
+        about 1 / h. Its projection also stops growing when it reaches a corner of the
+        set. If f has several scales, either may grow again, so the search goes on.
+        """
+        found = fallback = None
+        last = np.zeros(2)  # the gain in the length of the step, and of its projection
+        growing, paused = np.zeros(2, bool), np.zeros(2, bool)
+        idle = 0
+        for t, gains, reach in self._gains():
+            if gains is None:
+                if found or last[1]:
+                    return found or t / 10
+                last = np.zeros(2)
+                continue
+            if 0 < 15 * last[0] < gains[0] and not paused[0]:
+                return found or t / 10  # f is concave, so a longer step has no minimum
+            stopped = growing & (gains < 2 * last)
+            if (stopped & (paused | (found is None))).any():
+                found = t
+            paused |= stopped
+            growing, last = (gains > 0) & (gains >= 2 * last), gains
+            idle = idle + 1 if found and not (growing & paused).any() else 0
+            if idle > PATIENCE:
+                break
+            if fallback is None and gains[0] >= reach:
+                fallback = t  # a linear f never stops, but its step is now as long as x
+        return found or fallback
+
+    def _gains(self) -> Iterator[tuple[float, Array | None, float]]:
+        """Yield t, how far the step and its projection have moved, and the size of x.
+
+        The moves are None if they come from error in prox, and not from the slope of f.
+        """
+        y = self.project(self.start)
+        if (inside := self._step(y, 10.0**-DECADES)) is not None:
+            y = inside  # a jump into the domain of f says nothing of its slope
+        size, start_size = norm(y), norm(self.start)
+        steps = (
+            (t, x, self.f(x), self.project(x), norm(x))
+            for t in (10.0**i for i in range(self._first_decade(y), DECADES + 1))
+            if (x := self._step(y, t)) is not None
+        )
+        for (_, old, f_old, p_old, old_size), (t, x, f_x, p, x_size) in pairwise(steps):
+            move, noise = norm(x - old), NOISE * max(x_size, size)
+            # A true minimizer of f(x) + |x - y|^2 / (2t) must do better than `old`.
+            cost = float(np.vdot(x - old, x + old - 2 * y)) / (2 * t)
+            along = norm(p - p_old)
+            gains = np.array([move, along if along > noise else 0.0])
+            valid = move > noise and f_old - f_x > cost
+            yield t, gains if valid else None, max(start_size, old_size)
+
+    def _first_decade(self, y: Array) -> int:
+        """Skip the values of t that are too small to change y or f."""
+        height, noise = self.f(y), NOISE * norm(y)
+        for i in range(STRIDE - DECADES, DECADES, STRIDE):
+            x = self._step(y, 10.0**i)
+            if x is not None and norm(x - y) > noise and self.f(x) != height:
+                return i - STRIDE
+        return -DECADES
+
+    def _step(self, y: Array, t: float) -> Array | None:
+        try:
+            x = self.prox(y, t)
+        except (ArithmeticError, np.linalg.LinAlgError):  # t is extreme, by design
+            return None
+        return x if np.isfinite(x).all() else None
