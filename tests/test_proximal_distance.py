@@ -205,12 +205,13 @@ def test_constraints_that_cannot_all_hold_are_reported():
     assert not trace.feasible
 
 
-@pytest.mark.parametrize("cap", [0, 4])
+@pytest.mark.parametrize("cap", [0, 10])
 def test_a_capped_run_warns_and_ends_in_the_set(cap):
     f, prox = quadratic([3, 1], [1, 500])
     with pytest.warns(mmviz.ConvergenceWarning, match="max_iter"):
-        trace = proximal_distance(f, prox, Box(-1, 0.5), [0, 0], max_iter=cap)
-    assert Box(-1, 0.5).distance(trace.x) == 0
+        trace = proximal_distance(f, prox, Ball(), [0, 0], max_iter=cap)
+    assert trace.n_iter == cap
+    assert Ball().distance(trace.x) < 1e-15
     assert trace.value == f(trace.x) <= f(np.zeros(2))
 
 
