@@ -205,7 +205,7 @@ def test_constraints_that_cannot_all_hold_are_reported():
     assert not trace.feasible
 
 
-@pytest.mark.parametrize("cap", [0, 10])
+@pytest.mark.parametrize("cap", [0, 3])
 def test_a_capped_run_warns_and_ends_in_the_set(cap):
     f, prox = quadratic([3, 1], [1, 500])
     with pytest.warns(mmviz.ConvergenceWarning, match="max_iter"):

@@ -85,7 +85,8 @@ class PenaltyPath:
         self.slow = self.current.updates >= self.stage_steps
         if len(self.orders) == 1:
             self.lower_bound = self.current.objective(minimizer)
-            return self.slow
+            if not self.slow:
+                return False
 
         # A step is the error times about h / rho, where h is the least curvature of f.
         # So this error is lost in rounding, and later stages only seem to agree.

@@ -12,7 +12,9 @@ from mmviz.problems.proximal_distance import ProximalDistance
 
 DECADES = 80  # t is sought between 10^-DECADES and 10^DECADES
 STRIDE = 6  # decades that the search skips at once, while steps have no effect
-PATIENCE = 9  # decades without growth that end the search; two scales of f 1e16 apart
+PATIENCE = (
+    16  # the search ends after this many decades in which the step hardly changes
+)
 NOISE = 256 * EPS  # a shorter move, relative to the point, may be rounding error
 
 
@@ -55,15 +57,15 @@ class Probe:
 
     @np.errstate(all="ignore")
     def _longest_useful_step(self) -> float | None:
-        """Multiply t by 10 until the step stops growing.
+        """Multiply t by 10 until the step stops growing for the last time.
 
         Along a direction of curvature h, the step grows in proportion to t until t is
-        about 1 / h. Its projection also stops growing when it reaches a corner of the
-        set. If f has several scales, either may grow again, so the search goes on.
+        about 1 / h, and after that its gains shrink like 1 / t. Its projection may stop
+        sooner, at a corner of the set. If f has several scales, either may gain again.
         """
         found = fallback = None
         last = np.zeros(2)  # the gain in the length of the step, and of its projection
-        growing, paused = np.zeros(2, bool), np.zeros(2, bool)
+        paused = resumed = np.zeros(2, bool)
         idle = 0
         for t, gains, reach in self._gains():
             if gains is None:
@@ -73,12 +75,12 @@ class Probe:
                 continue
             if 0 < 15 * last[0] < gains[0] and not paused[0]:
                 return found or t / 10  # f is concave, so a longer step has no minimum
-            stopped = growing & (gains < 2 * last)
-            if (stopped & (paused | (found is None))).any():
-                found = t
-            paused |= stopped
-            growing, last = (gains > 0) & (gains >= 2 * last), gains
-            idle = idle + 1 if found and not (growing & paused).any() else 0
+            gaining = paused & (gains > last / 2)
+            if (resumed & ~gaining).any():
+                found = t / 10
+            paused, resumed, last = paused | (gains < 2 * last), gaining, gains
+            if paused.any():
+                found, idle = found or t, 0 if gaining.any() else idle + 1
             if idle > PATIENCE:
                 break
             if fallback is None and gains[0] >= reach:

@@ -144,6 +144,12 @@ def _verdict(
         )
     if path.settled:
         return Status.CONVERGED, f"the answer settled after {run.n_iter} steps."
+    if run.status == Status.NOT_MONOTONE:
+        return run.status, (
+            f"step {run.n_iter} raised the penalized objective, so prox does not minimize "
+            "f(x) + |x - y|^2 / (2t). Check its formula with mmviz.check. If the formula "
+            f"is right, rounding error has spoiled it. {RESCALE}"
+        )
     if run.broke_down:
         return run.status, run.message
     if run.n_iter == max_iter:
