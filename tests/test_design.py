@@ -49,6 +49,17 @@ def test_dependent_columns_are_named(extra, message, change):
         Design(change(np.column_stack([X, extra])))
 
 
+def test_only_a_row_beyond_reach_is_divided():
+    assert Design(X, reach=100).divisors is None
+    table, beta = np.vstack([X, [1e20, 0, -3e20]]), np.array([1.0, 2, 3, 4])
+    design = Design(table, reach=100)
+    assert (design.divisors[:-1] == 1).all() and design.divisors[-1] > 1e17
+    fitted = design.divisors * (design.Q @ design.coordinates(beta))
+    np.testing.assert_allclose(fitted, 1 + table @ beta[1:], rtol=1e-10)
+    nearer = design.less_divided(design.divisors > 1)
+    assert nearer.divisors[-1] == pytest.approx(design.divisors[-1] / 100)
+
+
 def test_refusals():
     frame = pd.DataFrame({"male": [1, 0, 1, 0, 1], "age": [3, 1, 4, 1, 5]})
     with pytest.raises(ValueError, match="columns 'male' and 'female'"):

@@ -248,6 +248,17 @@ def test_a_remote_response_in_a_category_of_its_own_leaves_the_rest_alone():
     assert trace.value == pytest.approx(rest.value)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_category_of_two_remote_responses_leaves_the_rest_alone(seed):
+    """Any effect between the two responses is optimal, so the fit must settle on one."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(60, 2)), rng.normal(size=60)
+    X = np.c_[X, np.arange(60) < 2]
+    near = mmviz.quantile_regression(X, np.r_[100, 300, y[2:]])
+    far = mmviz.quantile_regression(X, np.r_[1e20, 3e20, y[2:]])
+    np.testing.assert_allclose(far.x[:3], near.x[:3], rtol=1e-9)
+
+
 def test_a_quantile_fit_names_its_columns_and_checks_its_index():
     table = pd.DataFrame(mmviz.data.engel())
     trace = mmviz.quantile_regression(table[["income"]], table.foodexp)

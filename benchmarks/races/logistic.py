@@ -80,8 +80,11 @@ RACES = [
         data=_season,
         size=lambda shape: f"{shape.rows:,} games, {_teams(shape.rows):,} teams",
         loss=lambda data, s: float(np.log1p(s[data[1]] / s[data[0]]).sum()),
-        ours=lambda data: mmviz.bradley_terry(*data[:2]).x,
+        ours=lambda data: mmviz.bradley_terry(*data[:2]).strengths,
         theirs={"": _choix},
-        matched=(_choix, lambda data, n: mmviz.bradley_terry(*data[:2], max_iter=n).x),
+        matched=(
+            _choix,
+            lambda data, n: mmviz.bradley_terry(*data[:2], max_iter=n).strengths,
+        ),
     )
 ]

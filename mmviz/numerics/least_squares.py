@@ -33,8 +33,10 @@ def weighted_fit(X: Array, y: Array, weights: Array) -> Array:
 def weighted_gram(X: Array, weights: Array) -> Array:
     """Return X'WX, where W is the diagonal matrix of the weights."""
     root, p = np.sqrt(weights), X.shape[1]
-    gram, rows = np.zeros((p, p)), max(BLOCK // p, 4 * p)
+    gram, rows = np.zeros((p, p)), max(BLOCK // 4 // p, 8 * p)
+    buffer = np.empty((p, min(rows, len(X))))  # one small array, reused, is the fastest
     for i in range(0, len(X), rows):
-        block = X[i : i + rows].T * root[i : i + rows]
+        part = X[i : i + rows].T
+        block = np.multiply(part, root[i : i + rows], out=buffer[:, : part.shape[1]])
         gram += block @ block.T
     return gram

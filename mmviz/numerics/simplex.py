@@ -94,6 +94,10 @@ def _pivot(
             )
             k = int(scaled.argmax())
         sign = 1 if u[k] + (q - 0.5) * (pivots >= p) > 0 else -1
+        if descent[k] <= NEGLIGIBLE:  # the loss is flat, so go to the nearest case
+            a = A @ edges[:, k]
+            nearest = (np.abs(a * psi) / np.abs(r).clip(1e-250)).argmax()
+            sign = 1 if a[nearest] * psi[nearest] > 0 else -1
         direction = sign * edges[:, k]
 
         # Each case that the fit crosses reduces that rate. Stop at the one that ends it.

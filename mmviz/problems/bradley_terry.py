@@ -79,8 +79,8 @@ class BradleyTerry(Problem):
         """Count the wins e that the strengths at the anchor expect of each team."""
         i, j, count = self.winner, self.loser, self.count  # i beat j `count` times
         odds = np.exp(anchor[j] - anchor[i])  # s_j / s_i
-        p = 1 / (1 + odds)  # s_i / (s_i + s_j), so that p * odds is 1 - p
-        e = sum_by_team(i, count * p) + sum_by_team(j, count * p * odds)
+        to_i = count / (1 + odds)  # count s_i / (s_i + s_j)
+        e = sum_by_team(i, to_i) + sum_by_team(j, to_i * odds)
         f = -float(count @ np.log1p(odds))
         return WinsBound(anchor, f, self.wins, e)
 

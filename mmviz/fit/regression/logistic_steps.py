@@ -106,14 +106,16 @@ def newton(
         if trace.broke_down or trace.n_iter + len(values) == solver.max_iter:
             break
         step = root @ (g.slope @ root)
-        change = np.abs(problem.margins(step))
-        if (size := change.max()) > small:  # large log-odds may change more
-            size = (change / np.maximum(np.abs(problem.margins(z)), 1)).max()
+        gain, size = float(g.slope @ step) / 2, math.inf
+        if gain < 1e-6 * len(problem.sign) / 4:  # or else `size` would exceed 1e-3
+            change = np.abs(problem.margins(step))
+            if (size := change.max()) > small:  # large log-odds may change more
+                size = (change / np.maximum(np.abs(problem.margins(z)), 1)).max()
         # After the step, the error is about size^2, and that of `root` is about size.
         # A small step that has stopped shrinking consists of rounding error.
         settled = size < 1e-3 and (size <= small or size >= previous / 2)
         if settled:  # the quadratic model is now exact, to rounding
-            z, value = z + step, g.value + float(g.slope @ step) / 2
+            z, value = z + step, g.value + gain
         else:
             z, previous = _safeguarded(problem, g, step), size
             value = problem.bound_at(z).value
