@@ -66,7 +66,7 @@ def test_plain_steps_are_bohnings():
 def test_the_problem_takes_the_same_steps_in_the_units_of_the_data():
     X, y = sample()
     X = X * [1, 100, 0.01] + 5
-    problem, start = mmviz.Logistic(X, y), np.array([1, 0, 0.01, -3])
+    problem, start = mmviz.Logistic(X, y), np.array([1, 0.1, 0.01, -3])
     fit = logistic_regression(X, y, start=start, accelerate=None)
     assert_allclose(mmviz.first(problem, start, 10), fit.iterates[:10], rtol=1e-9)
     assert problem.objective(fit.x) == pytest.approx(fit.value, rel=1e-12)
