@@ -58,6 +58,8 @@ from mmviz.fit.regression.logistic import LogisticTrace as LogisticTrace
 from mmviz.fit.regression.logistic import logistic_regression as logistic_regression
 from mmviz.fit.regression.quantile import QuantileTrace as QuantileTrace
 from mmviz.fit.regression.quantile import quantile_regression as quantile_regression
+from mmviz.fit.regression.robust import RobustTrace as RobustTrace
+from mmviz.fit.regression.robust import robust_regression as robust_regression
 from mmviz.numerics.means import power_mean as power_mean
 from mmviz.problems.bradley_terry import BradleyTerry as BradleyTerry
 from mmviz.problems.bradley_terry import WinsBound as WinsBound
@@ -74,8 +76,6 @@ from mmviz.problems.families.proximal import ProximalBound as ProximalBound
 from mmviz.problems.families.quadratic import QuadraticBound as QuadraticBound
 from mmviz.problems.gaussian_mixture import GaussianMixture as GaussianMixture
 from mmviz.problems.geman_mcclure import GemanMcClure as GemanMcClure
-from mmviz.problems.geman_mcclure import RobustTrace as RobustTrace
-from mmviz.problems.geman_mcclure import robust_regression as robust_regression
 from mmviz.problems.gene_counting import ABO as ABO
 from mmviz.problems.gene_counting import Linkage as Linkage
 from mmviz.problems.geometric_median import BowlAndCone as BowlAndCone
