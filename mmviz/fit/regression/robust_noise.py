@@ -8,6 +8,7 @@ response takes so few values that a flat line passes through most of them.
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mmviz.core.problem import Array
 from mmviz.core.rounding import EPS, norm
@@ -38,8 +39,8 @@ def rounding_level(design: Design, y: Array, z: Array) -> float:
     """Return a residual so small that only floating-point error can have left it."""
     slopes = design.coefficients(z)[int(design.intercept) :]
     offset = abs(sampled_median(y)) + np.abs(sampled_median(design.X)) @ np.abs(slopes)
-    spread = sampled_median(y - sampled_median(y), nonzero_sizes)
-    if np.isnan(spread):  # y is constant
+    spread = float(sampled_median(y - sampled_median(y), nonzero_sizes))
+    if math.isnan(spread):  # y is constant
         spread = offset or 1.0
     return float(max(1e-9 * spread, 16 * EPS * offset))
 
@@ -50,26 +51,26 @@ def tied_fit(
     """Return a start and c if ties in y hide the noise around the fit z, or else None.
 
     A response within half a step of the fit could not have been recorded closer, so it
-    says nothing about the noise. Let sigma be the root mean square of the other
-    residuals, leaving out as outliers those beyond 3 sigma. The start is least squares
-    without the outliers, and c is the value whose MM update moves that start least.
+    says nothing about the noise. An outlier is a case beyond three times the root mean
+    square of the other residuals. The start is least squares without the outliers, and c
+    is the value whose MM update moves that start least.
     """
     Q = design.Q
     r = y - Q @ z
-    step = _step(design, y + level, r)
+    step = _step(design, y + level, np.abs(r))
     if step is None:
         return None
     # A flat fit says nothing about leverage points, so the first refit leaves them out.
     inside = (np.abs(r) <= 1.5 * step) & ~remote_rows(design.X, Q)
-    cut = 1.5 * step
+    cut, untied = 1.5 * step, np.abs(r) > step / 2
     for _ in range(30):
         z = z + weighted_fit(Q, r, inside.astype(float))
         size = np.abs(r := y - Q @ z)
-        if (off := size[inside & (size > step / 2)]).size:
+        if (off := size[inside & untied & (size > step / 2)]).size:
             cut = max(cut, 3 * norm(off) / math.sqrt(off.size))
-        # Counts often have a long tail. Follow it for as long as it keeps thinning out.
+        # Counts often have a long tail. Follow it while its density does not rise.
         below, above = np.histogram(size, [cut / 1.5, cut, 1.5 * cut])[0]
-        if 0 < above <= below:
+        if 0 < above <= 1.5 * below:
             cut *= 1.5
         before, inside = inside, size <= cut
         if np.array_equal(before, inside):
@@ -80,44 +81,61 @@ def tied_fit(
     return z, float(widths[np.argmin(moves)] ** 2)
 
 
-def _step(design: Design, y: Array, r: Array) -> float | None:
-    """Return the step between values of y, if it is coarse compared with the residuals r."""
-    (n, p), size = design.Q.shape, np.abs(r)
-    ordered = np.sort(y)
+def _step(design: Design, y: Array, size: Array) -> float | None:
+    """Return the step between values of y, if it is coarse beside the residuals' sizes."""
+    n, ordered = len(y), np.sort(y)
     # Values that differ only by floating-point error count as equal.
     first = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > 1e-12 * np.abs(ordered))
     values, counts = ordered[first], np.diff(first, append=n)
-    mostly_tied, typical = 2 * counts.max() >= n, median_residual(r, p)
+    mostly_tied = 2 * counts.max() >= n
     if 2 * len(values) > n and not mostly_tied:
         return None
+    mode = values[counts.argmax()]
+    deviations = y - mode
+    deviations[np.abs(deviations) <= 1e-12 * np.abs(y)] = 0
 
-    if np.sum(repeated := counts > 1) > 1:
-        gaps, sizes = np.diff(values[repeated]), counts[repeated]
-        weights = np.minimum(sizes[1:], sizes[:-1])  # rare values have little say
-        step = float(np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf"))
-        if step / 20 < typical < 1.01 * step:
+    step, typical = _grid_step(values, counts), median_residual(size, design.Q.shape[1])
+    between = (deviations != 0) & (np.abs(deviations) < step / 2)
+    if typical < 1.01 * step and between.mean() < 0.1:
+        if typical > step / 20:
             return step
-        # The fit is exact for most cases. The others are noise rather than outliers if
-        # they gather one step away.
-        on_grid = np.repeat(repeated, counts)
-        away = np.round(np.minimum(size[np.argsort(y)][on_grid], 3 * step) / step)
-        one, two = np.sum(away == 1), np.sum(away == 2)
-        enough = (
-            np.clip(n / 20, 2, 5) if mostly_tied else two + 2 * math.sqrt(one + two)
-        )
-        if typical < step and one >= enough > 0:
+        # Most cases fit exactly. The others are noise rather than outliers if several are
+        # one step away: for a fit that is not flat, significantly more than are two away.
+        on_grid = size[np.argsort(y)][np.repeat(counts > 1, counts)]
+        one, two = np.histogram(on_grid, step * np.array([0.5, 1.5, 2.5]))[0]
+        chance = two + 2 * math.sqrt(one + two)
+        # A value that repeats only by chance among the outliers makes no grid.
+        steps = np.round(np.abs(values - mode) / step, 6)
+        levels = len(np.unique(steps[np.abs(steps - 1) < 0.5]))
+        needed = max(2 * levels, min(n / 20, 5)) if mostly_tied else chance
+        if one >= max(needed, 2):
             return step
+    return _amount_step(design, deviations, size) if mostly_tied else None
 
-    # One value may hold most cases while the rest have no grid, as with amounts that are
-    # often zero. The rest are noise if they reach down to that value, and X predicts them.
-    deviations = y - values[counts.argmax()]
-    others = np.abs(deviations[np.abs(deviations) > 1e-12 * np.abs(y)])
-    if mostly_tied and len(others) >= 5:
-        low, quartile, middle = np.quantile(others, [0.1, 0.25, 0.5])
-        usual = ~remote_rows(design.X, design.Q)
-        side = np.sign(deviations) - np.sign(deviations)[usual].mean()
-        explained = design.Q[usual] @ weighted_fit(design.Q, side, usual.astype(float))
-        chi_square = norm(explained) ** 2 / (np.mean(side[usual] ** 2) or 1.0)
-        if low < 0.8 * middle and chi_square > p + 3 * math.sqrt(2 * p):
-            return float(quartile)
-    return None
+
+def _grid_step(values: Array, counts: NDArray[np.intp]) -> float:
+    """Return the usual gap between neighbouring repeated values, or 0 if there is none."""
+    gaps, sizes = np.diff(values[counts > 1]), counts[counts > 1]
+    if not gaps.size:
+        return 0.0
+    weights = np.minimum(sizes[1:], sizes[:-1])  # so that rare values count for little
+    return float(np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _amount_step(design: Design, deviations: Array, size: Array) -> float | None:
+    """Return a small typical deviation, for amounts that are mostly zero but have no grid.
+
+    The nonzero amounts are noise rather than outliers if they reach down towards zero, and
+    if X predicts where they occur, by a chi-square test on their signs.
+    """
+    Q, p, others = design.Q, design.Q.shape[1], deviations != 0
+    if others.sum() < 5:
+        return None
+    low, quartile, middle = np.quantile(np.abs(deviations[others]), [0.1, 0.25, 0.5])
+    if low > 0.8 * middle or np.median(size[others]) < 1e-6 * low:  # or z fits them too
+        return None
+    usual = ~remote_rows(design.X, Q)
+    sign = np.sign(deviations) - np.sign(deviations)[usual].mean()
+    explained = Q[usual] @ weighted_fit(Q, sign, usual.astype(float))
+    chi_square = norm(explained) ** 2 / (np.mean(sign[usual] ** 2) or 1.0)
+    return float(quartile) if chi_square > p + 3 * math.sqrt(2 * p) else None
