@@ -47,6 +47,10 @@ from mmviz.fit.constraints.sparse_eigenvector import (
 )
 from mmviz.fit.constraints.split import SplitTrace as SplitTrace
 from mmviz.fit.constraints.split import split_feasibility as split_feasibility
+from mmviz.fit.factorization.compact import CompactTrace as CompactTrace
+from mmviz.fit.factorization.mds import mds as mds
+from mmviz.fit.factorization.nmf import NMFTrace as NMFTrace
+from mmviz.fit.factorization.nmf import nmf as nmf
 from mmviz.fit.mixtures.gaussian import GaussianMixtureTrace as GaussianMixtureTrace
 from mmviz.fit.mixtures.gaussian import gaussian_mixture as gaussian_mixture
 from mmviz.fit.mixtures.poisson import PoissonMixtureTrace as PoissonMixtureTrace
@@ -85,11 +89,9 @@ from mmviz.problems.lloyd import KMeans as KMeans
 from mmviz.problems.logistic import Logistic as Logistic
 from mmviz.problems.logistic import LogisticBound as LogisticBound
 from mmviz.problems.mds import MDS as MDS
-from mmviz.problems.mds import mds as mds
 from mmviz.problems.means import tangent as tangent
 from mmviz.problems.nmf import NMF as NMF
-from mmviz.problems.nmf import NMFTrace as NMFTrace
-from mmviz.problems.nmf import nmf as nmf
+from mmviz.problems.nmf import MultiplicativeBound as MultiplicativeBound
 from mmviz.problems.pencil_beam import Beamlets as Beamlets
 from mmviz.problems.pencil_beam import pencil_beams as pencil_beams
 from mmviz.problems.poisson_mixture import PoissonMixture as PoissonMixture

@@ -1,5 +1,7 @@
 """Multidimensional scaling against scikit-learn's SMACOF and exact maps."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -42,6 +44,25 @@ def test_an_exact_map_is_recovered(n, true, dim):
     assert_allclose(pdist(mds(delta, dim).x), squareform(delta), atol=1e-7)
 
 
+@pytest.mark.parametrize("n", [5, 96, 200])
+def test_the_fit_takes_the_steps_of_the_listed_problem(n):
+    delta, start = table(n, 5), np.random.default_rng(1).normal(size=(n, 2))
+    start[1] = start[0]
+    problem = mmviz.MDS(delta)
+    fit = mds(delta, start=start, accelerate=None, max_iter=5, warn=False)
+    assert_allclose(fit.iterates, mmviz.first(problem, start, 6), atol=1e-12)
+    assert_allclose(fit.values, list(map(problem.objective, fit.iterates)), rtol=1e-12)
+
+
+def test_a_pickle_is_about_the_size_of_the_map():
+    fit = mds(table(210, 6))
+    saved = pickle.dumps(fit)
+    assert len(saved) < 3 * fit.x.nbytes < fit.iterates.nbytes
+    back = pickle.loads(saved)
+    assert back.kept.tolist() == [0, fit.n_iter]
+    assert_allclose(back.iterates, fit.iterates[[0, -1]])
+
+
 def test_a_tetrahedron_flattens_to_a_square():
     assert mds(1 - np.eye(4)).value == pytest.approx(3 - 2 * np.sqrt(2))
 
@@ -57,8 +78,8 @@ def test_coincident_objects():
 
 def test_a_start_with_two_objects_in_one_place():
     start = np.array([[0, 0], [0, 0], [1, 0], [0, 1]])
-    for nudge in 0, 1e-17, 1e-15:
-        assert mds(table(4, 2), start=start + nudge * np.eye(4, 2)).value < 1e-10
+    for gap in 0, 1e-17, 1e-15:
+        assert mds(table(4, 2), start=start + gap * np.eye(4, 2)).value < 1e-10
 
 
 def test_objects_that_classical_scaling_stacks_are_parted():
@@ -75,8 +96,8 @@ def test_a_start_is_the_first_of_the_restarts():
 
 def test_rounding_in_the_table_is_forgiven():
     delta = table(8, 3)
-    blurred = delta + np.random.default_rng(0).normal(0, 1e-8, delta.shape)
-    assert mds(blurred).value == pytest.approx(mds(delta).value, rel=1e-5)
+    rounded = delta + np.random.default_rng(0).normal(0, 1e-8, delta.shape)
+    assert mds(rounded).value == pytest.approx(mds(delta).value, rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,18 @@
 """Nonnegative factorization against scikit-learn and the singular value decomposition."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import nnls
 from sklearn.datasets import load_wine
 from sklearn.decomposition import non_negative_factorization
 
 import mmviz
 from mmviz import ConvergenceWarning, nmf
+from mmviz.fit.factorization.coordinate_descent import CoordinateNMF
 
 
 def sample(seed=0, noise=0.3):
@@ -60,9 +64,59 @@ def test_under_a_large_offset_the_fit_is_the_best_of_its_rank(shape, offset):
 
 
 def test_restarts_improve_on_a_start():
-    start = np.ones((32, 3))  # equal components never part
-    alone = nmf(sample(), 3, start=start).value
-    assert nmf(sample(), 3, start=start, restarts=2).value < alone / 2
+    start = np.ones((32, 3))  # multiplicative updates never separate equal components
+    alone = nmf(sample(), 3, start=start, accelerate=None).value
+    assert nmf(sample(), 3, start=start, restarts=2, accelerate=None).value < alone / 2
+
+
+@pytest.mark.parametrize("rows", [20, 12_000])
+def test_a_step_of_coordinate_descent_is_scikit_learns(rows):
+    rng = np.random.default_rng(1)
+    V, W, H = rng.random((rows, 12)), rng.random((rows, 3)), rng.random((3, 12))
+    fit = nmf(V, 3, start=(W, H), max_iter=3, warn=False)
+    g = CoordinateNMF(mmviz.NMF(V, 3)).surrogate(fit.x.T)
+    assert g.value == pytest.approx(np.sum((V - fit.W @ fit.H) ** 2), rel=1e-12)
+    W, H = fit.W.copy(), fit.H.copy()
+    W, H, _ = non_negative_factorization(V, W, H, 3, init="custom", tol=0, max_iter=1)
+    assert_allclose(g.optimize(), np.hstack([W.T, H]), atol=1e-10)
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1, 1e40])
+def test_transform_is_nonnegative_least_squares(unit):
+    fit, new = nmf(unit * sample(), 3), unit * sample(1)
+    new[0] = 0
+    expected = [nnls(fit.H.T / unit**0.5, row / unit)[0] for row in new]
+    assert 0 < np.count_nonzero(expected[1:]) < 57  # some constraints are active
+    assert_allclose(fit.transform(new) / unit**0.5, expected, atol=1e-9)
+    assert_allclose(fit.transform(unit * sample()), fit.W, atol=0.01 * fit.W.max())
+
+
+def test_transform_matches_columns_by_name_and_refuses_bad_rows():
+    table = pd.DataFrame(sample(), columns=list("abcdefghijkl"))
+    fit = nmf(table, 3)
+    assert_allclose(fit.transform(table.iloc[:, ::-1]), fit.transform(sample()))
+    assert fit.transform(sample()[0]).shape == (1, 3)
+    for bad, cause in [(-table, "negative"), (sample()[:, :5], "12 columns")]:
+        with pytest.raises(ValueError, match=cause):
+            fit.transform(bad)
+
+
+def test_transform_when_components_are_redundant():
+    for V in np.ones((4, 5)), np.zeros((4, 5)):
+        fit = nmf(V, 3)
+        assert_allclose(fit.transform(V) @ fit.H, V, atol=1e-6)
+
+
+def test_a_pickle_is_about_the_size_of_the_factors():
+    V = np.random.default_rng(0).random((300, 20))
+    fit = nmf(V, 4)
+    saved = pickle.dumps(fit)
+    assert len(saved) < 3 * fit.x.nbytes < fit.iterates.nbytes
+    back = pickle.loads(saved)
+    assert back.kept.tolist() == [0, fit.n_iter]
+    values = list(map(mmviz.NMF(V, 4).objective, back.iterates))
+    assert_allclose(values, back.values[back.kept])
+    assert_allclose(back.transform(V), fit.transform(V))
 
 
 def test_a_finished_fit_is_a_good_start():
