@@ -131,6 +131,7 @@ _PLAYER = (
     "along_step",
     "animate",
     "draw_step",
+    "fold_output",
     "grid_minima",
     "half_step",
     "show",

@@ -3,9 +3,9 @@
 import argparse
 import contextlib
 import http.server
-import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,10 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from mmviz.publish import is_ours, publish
+from mmviz.staging import expand_reference, holds_answers, stage
 
-_PACKAGE = Path(__file__).parent
-# A wheel carries the book inside the package; a checkout has it alongside.
-SOURCE = _PACKAGE / "_book" if (_PACKAGE / "_book").is_dir() else _PACKAGE.parent
 _EXTRAS = {
     "book": (
         "jupyter_book",
@@ -45,7 +43,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             "folder", metavar="DIR", type=Path, help="your own files there are kept"
         )
         command.add_argument(
-            "--no-solutions", action="store_true", help="leave the solutions out"
+            "--solutions",
+            action=argparse.BooleanOptionalAction,
+            help="include the solutions and the teaching page, or leave them out "
+            "(default: as DIR was made; in a new folder, include them)",
         )
     book.add_argument(
         "--serve", action="store_true", help="then serve it, to this computer only"
@@ -63,23 +64,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.exit(130)
 
 
-def stage(folder: Path, solutions: bool) -> None:
-    """Copy the book's source to a new folder, with or without the cells tagged ``solution``."""
-    shutil.copytree(
-        SOURCE / "book", folder / "book", ignore=shutil.ignore_patterns(".*", "__*")
-    )
-    for name in ("_config.yml", "_toc.yml"):
-        shutil.copy(SOURCE / name, folder)
-    for path in [] if solutions else folder.glob("book/*.ipynb"):
-        notebook = json.loads(path.read_bytes())
-        notebook["cells"] = [
-            cell
-            for cell in notebook["cells"]
-            if "solution" not in cell["metadata"].get("tags", [])
-        ]
-        path.write_text(json.dumps(notebook, indent=1), "utf-8")
-
-
 def _book(options: argparse.Namespace) -> None:
     _require("book")
     index = options.folder / "index.html"
@@ -95,12 +79,10 @@ def _book(options: argparse.Namespace) -> None:
                 http.server.ThreadingHTTPServer(("127.0.0.1", options.port), handler)
             )
         with tempfile.TemporaryDirectory() as work:
-            stage(Path(work), not options.no_solutions)
-            build = "from jupyter_book.cli.main import main; main()"
-            subprocess.run(
-                [sys.executable, "-uc", build, "build", "-W", "."], cwd=work, check=True
-            )
-            _report(publish(Path(work, "_build", "html"), options.folder))
+            solutions = _wants_solutions(options, "_sources/book/*.ipynb")
+            stage(Path(work), solutions)
+            _build(Path(work))
+            _publish(Path(work, "_build", "html"), options.folder, solutions)
         print(f"The book is at {index.resolve().as_uri()}", flush=True)
         if options.serve:
             print(
@@ -110,15 +92,43 @@ def _book(options: argparse.Namespace) -> None:
             server.serve_forever()
 
 
+def _build(work: Path) -> None:
+    """Run jupyter-book, without the lines that point into its temporary folder."""
+    script = "from jupyter_book.cli.main import main; main()"
+    command = [sys.executable, "-uc", script, "build", "-W", "."]
+    with subprocess.Popen(
+        command, cwd=work, stdout=subprocess.PIPE, text=True, errors="replace"
+    ) as build:
+        assert build.stdout is not None
+        finished = False
+        for line in build.stdout:
+            finished |= "build succeeded" in line  # only its advice follows
+            if not finished and work.name not in line:
+                print(line, end="", flush=True)
+    if build.returncode:
+        raise OSError("the build failed, for the reason given above")
+
+
 def _lab(options: argparse.Namespace) -> None:
     if not options.no_launch:
         _require("lab")
+    solutions = _wants_solutions(options, "*.ipynb")
     with tempfile.TemporaryDirectory() as work:
-        stage(Path(work), not options.no_solutions)
+        stage(Path(work), solutions)
         shutil.rmtree(Path(work, "book", "_static"))
-        _report(publish(Path(work, "book"), options.folder))
-    print(f"The notebooks are in {options.folder.resolve()}", flush=True)
-    if not options.no_launch:
+        reference = Path(work, "book", "api.md")
+        reference.write_text(expand_reference(reference.read_text("utf-8")), "utf-8")
+        _publish(Path(work, "book"), options.folder, solutions)
+    print(
+        f"The notebooks are in {options.folder.resolve()}\n"
+        "To see a chapter's figures, open it and choose Run > Run All Cells.",
+        flush=True,
+    )
+    if options.no_launch:
+        return
+    # Ctrl-C reaches JupyterLab too, which asks before it stops. So this process waits.
+    handler = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
         subprocess.run(
             [sys.executable, "-P", "-m", "jupyterlab", "index.ipynb"],
             cwd=options.folder,
@@ -126,6 +136,24 @@ def _lab(options: argparse.Namespace) -> None:
             env={"JUPYTER_PREFER_ENV_PATH": "1", **os.environ},
             check=True,
         )
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _wants_solutions(options: argparse.Namespace, notebooks: str) -> bool:
+    """Follow the option, or else the chapters that were written to the folder before."""
+    if options.solutions is not None:
+        return bool(options.solutions)
+    folder = options.folder
+    chapters = [p for p in folder.glob(notebooks) if b"{exercise}" in p.read_bytes()]
+    # A reader may have added or deleted a solution, so unedited chapters are better evidence.
+    unedited = [
+        p for p in chapters if is_ours(folder, p.relative_to(folder).as_posix())
+    ]
+    if not chapters or any(map(holds_answers, unedited or chapters)):
+        return True
+    print(f"{folder} was made without solutions. To add them, pass --solutions.")
+    return False
 
 
 def _require(extra: str) -> None:
@@ -136,8 +164,12 @@ def _require(extra: str) -> None:
         )
 
 
-def _report(kept: list[str]) -> None:
-    for name in kept:
+def _publish(source: Path, folder: Path, solutions: bool) -> None:
+    """Update the folder, and name the files that may not be as the user expects."""
+    for name in publish(source, folder):
         print(
             f"Kept your {name}. To get the book's version, move yours away and run this again."
         )
+    pages = [] if solutions else [*folder.rglob("*.ipynb"), *folder.rglob("*.html")]
+    for path in sorted(filter(holds_answers, filter(Path.is_file, pages))):
+        print(f"{path} still holds solutions. Remove it before you share this folder.")

@@ -23,7 +23,10 @@ def publish(source: Path, folder: Path) -> list[str]:
     # The site and the notebooks may share a folder, so each clears only its own leftovers.
     is_site = "index.html" in new
     for name in record.keys() - new.keys():
-        if is_site and "/" in name and _matches(folder, name, record):
+        own_kind = (
+            "/" in name if is_site else "/" not in name and name.endswith(".ipynb")
+        )
+        if own_kind and _matches(folder, name, record):
             (folder / name).unlink()
             del record[name]
     kept = []

@@ -11,6 +11,7 @@ import pytest
 
 import mmviz
 from mmviz.site import execute
+from tools.notebooks import stored
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("book/*.ipynb"))
@@ -32,8 +33,10 @@ def test_a_notebook_is_stripped_and_folds_in_lab_too(path):
     for cell in nbformat.read(path, 4).cells:
         tags = cell.metadata.get("tags", [])
         for output in cell.get("outputs", []):
-            assert output.get("name") == "stdout" or list(output.data) == ["text/plain"]
-        if {"hide-input", "hide-cell", "remove-input"} & set(tags):
+            assert output.get("name") == "stdout" or output.data == stored(output.data)
+        if "setup" in tags:
+            assert "jupyter" not in cell.metadata
+        elif {"hide-input", "hide-cell", "remove-input"} & set(tags):
             assert cell.metadata.jupyter.source_hidden
         if "{solution}" in cell.source:
             assert "solution" in tags

@@ -1,5 +1,7 @@
 """Recording figures, and their Python side. The browser tests play them."""
 
+import re
+
 import ipywidgets
 import numpy as np
 import pytest
@@ -125,8 +127,8 @@ def test_the_same_figure_gives_the_same_bytes():
     )
     assert first["text/plain"] == "<Figure show(step)>"
     assert first["image/png"].startswith("iVBOR")
-    assert "application/vnd.jupyter.widget-view+json" in first
-    assert first["text/html"] == second["text/html"]
+    key = re.compile(r'data-widget="\w+"')  # which ties one output to its own widget
+    assert key.sub("", first["text/html"]) == key.sub("", second["text/html"])
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,37 @@ FOLDS = {
     "remove-input": {"source_hidden": True},
     "hide-cell": {"source_hidden": True, "outputs_hidden": True},
 }
+SETUP_PROMPTS = {
+    "code_prompt_show": "Show the imports and the data",
+    "code_prompt_hide": "Hide the imports and the data",
+}
+NOTICE = """\
+**To see the figures, choose Run > Run All Cells.** The text outputs below were stored in
+advance, and nothing has run yet. Cells with drawing code are folded; click one to open it."""
+PLACEHOLDER = (
+    "<p><em>{} will appear here when you choose Run &gt; Run All Cells.</em></p>"
+)
+
+
+def prepare(notebook: NotebookNode) -> NotebookNode:
+    """Begin a notebook that has code with a notice, which the site leaves out."""
+    cells = [c for c in notebook.cells if c.get("id") != "notice"]
+    if any(cell.cell_type == "code" for cell in cells):
+        tags = {"tags": ["remove-cell"]}
+        cells.insert(
+            0, nbformat.v4.new_markdown_cell(NOTICE, id="notice", metadata=tags)
+        )
+    notebook.cells = cells
+    return notebook
+
+
+def stored(data: dict[str, str]) -> dict[str, str]:
+    """Keep an output's text. For a picture or a listing, add what to do to see it."""
+    text = data["text/plain"]
+    for opening, words in {"<Figure": "A figure", "<source": "The source code"}.items():
+        if text.startswith(opening):
+            return {"text/plain": text, "text/html": PLACEHOLDER.format(words)}
+    return {"text/plain": text}
 
 
 def strip(notebook: NotebookNode) -> NotebookNode:
@@ -29,16 +60,15 @@ def strip(notebook: NotebookNode) -> NotebookNode:
         cell.metadata = {"tags": tags} if tags else {}
         for tag in FOLDS.keys() & set(tags):
             cell.metadata["jupyter"] = FOLDS[tag]
+        if "setup" in tags:  # the imports and the data: folded on the site alone
+            cell.metadata = {"tags": tags, "mystnb": SETUP_PROMPTS}
         outputs = []
         for output in cell.get("outputs", []):
             if "data" in output:
-                output.update(
-                    data={"text/plain": output.data["text/plain"]}, metadata={}
-                )
+                output.update(data=stored(output.data), metadata={})
             if outputs and output.get("name", 0) == outputs[-1].get("name", 1):
-                outputs[
-                    -1
-                ].text += output.text  # where a stream breaks depends on timing
+                # Where a stream breaks depends on timing.
+                outputs[-1].text += output.text
             else:
                 outputs.append(output)
         if cell.cell_type == "code":
@@ -48,7 +78,7 @@ def strip(notebook: NotebookNode) -> NotebookNode:
 
 def refresh(path: Path) -> None:
     """Rerun and strip one notebook in place."""
-    nbformat.write(strip(execute(path)), path)
+    nbformat.write(strip(prepare(execute(path))), path)
     print("ran", path, flush=True)
 
 

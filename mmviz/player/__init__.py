@@ -4,6 +4,7 @@ from mmviz.player import style
 from mmviz.player.animate import animate, still
 from mmviz.player.controls import Choice, Slider, Steps, Toggle
 from mmviz.player.figure import Figure
+from mmviz.player.fold import fold_output
 from mmviz.player.show import show
 from mmviz.player.slices import along_step
 from mmviz.player.source import source
@@ -21,6 +22,7 @@ __all__ = [
     "along_step",
     "animate",
     "draw_step",
+    "fold_output",
     "grid_minima",
     "half_step",
     "show",

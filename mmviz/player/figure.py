@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import re
+import uuid
 from collections.abc import Mapping
 from functools import partial
 from html import escape
@@ -49,10 +50,12 @@ class Figure(anywidget.AnyWidget):
     """What `animate`, `show` and `surface` return: an ipywidget with a trait for each control.
 
     Setting a trait moves the figure to the nearest recorded state, and ``observe`` and
-    ``link`` follow the reader. Where no kernel runs, it plays all the same.
+    ``link`` follow the reader. Its output is plain HTML, so a saved notebook still plays
+    when no kernel runs.
     """
 
     _esm = _PLAYER + (_JS / "widget.js").read_text("utf-8")
+    _key = traitlets.Unicode().tag(sync=True)  # ties the HTML outputs to this widget
     _name = traitlets.Unicode().tag(sync=True)
     _scene = traitlets.Unicode().tag(sync=True)
     _position = traitlets.List(traitlets.Int()).tag(sync=True)
@@ -87,6 +90,7 @@ class Figure(anywidget.AnyWidget):
             json.dumps(scene, separators=(",", ":")).encode(), 6, mtime=0
         )
         super().__init__(
+            _key=uuid.uuid4().hex,
             _name=name,
             _scene=base64.b64encode(packed).decode(),
             _position=[control.first for control in controls.values()],
@@ -124,12 +128,13 @@ class Figure(anywidget.AnyWidget):
         for (key, control), i in zip(self._controls.items(), change.new, strict=True):
             setattr(self, key, control.values[i])
 
-    def _html(self) -> str:
+    def _html(self, key: str = "") -> str:
         """Wrap the player around a picture and a caption, which show where scripts do not run."""
         png = base64.b64encode(self._png).decode()
         alt = re.sub("<[^>]*>", "", self._description)
         return (
             f'<mm-figure id="figure-{escape(self._name)}" data-position="{self._position}" '
+            f'data-widget="{key}" '
             f'data-scene="{self._scene}"><p><strong>{self._title}</strong></p>'
             f'<img alt="{alt}" style="max-width:100%" '
             f'src="data:image/png;base64,{png}"><p>{self._caption}</p>{_STILL}</mm-figure>'
@@ -137,13 +142,13 @@ class Figure(anywidget.AnyWidget):
         )
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
-        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        # A widget's own view is left out: it dies with the kernel, and outranks the HTML.
         png = base64.b64encode(self._png).decode()
-        return data | {
+        return {
             "text/plain": repr(self),
-            "text/html": self._html(),
+            "text/html": self._html(self._key),
             "image/png": png,
-        }, metadata
+        }, {}
 
     def __repr__(self) -> str:
         return f"<Figure {self._name}({', '.join(self._controls)})>"

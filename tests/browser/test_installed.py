@@ -19,7 +19,10 @@ def test_the_wheel_builds_and_serves_the_book_without_solutions(visit, tmp_path)
         archive.extractall(tmp_path / "installed")
     (tmp_path / "site").mkdir()
     (tmp_path / "site" / "notes.txt").write_text("mine")
-    script = "import mmviz.cli as cli; assert '_book' in str(cli.SOURCE); cli.main()"
+    script = (
+        "from mmviz import cli, staging; assert '_book' in str(staging.SOURCE); "
+        "cli.main()"
+    )
     with subprocess.Popen(
         [
             sys.executable,
@@ -49,7 +52,9 @@ def test_the_wheel_builds_and_serves_the_book_without_solutions(visit, tmp_path)
         finally:
             command.terminate()
     assert (tmp_path / "site" / "notes.txt").read_text() == "mine"
-    for name in PAGES:
+    assert "_build" not in said  # a folder that is gone
+    assert not list((tmp_path / "site").rglob("teaching.*"))
+    for name in set(PAGES) - {"teaching"}:
         text = (tmp_path / "site" / "book" / f"{name}.html").read_text("utf-8")
         assert 'class="solution' not in text and "tag_solution" not in text
     notebook = json.loads((tmp_path / "site/_sources/book/cosine.ipynb").read_bytes())

@@ -5,10 +5,10 @@ class FigureElement extends HTMLElement {
     if (!window.DecompressionStream || !CSS.supports("container-type: inline-size")) {
       return this.querySelector(".mm-still")?.style.setProperty("display", "block");
     }
-    const scene = await unpack(this.dataset.scene);
-    if (this.shadowRoot) return;
+    const scene = this.player?.scene ?? await unpack(this.dataset.scene);
+    if (this.player) return this.dispatchEvent(new Event("mm-ready")); // a notebook takes cells out and puts them back
     const home = { position: JSON.parse(this.dataset.position), view: this.dataset.view };
-    const player = new Player(this, scene, home, !this.closest(".jp-Notebook, .mm-widget"));
+    const player = new Player(this, scene, home, !this.closest(".jp-Notebook, .jupyter-widgets"));
     this.dispatchEvent(new Event("mm-ready"));
     const query = new URLSearchParams(location.search);
     if (!player.linkable || query.get("figure") !== scene.name) return;

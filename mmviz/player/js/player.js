@@ -220,7 +220,8 @@ class Player {
     // arrows come from a clicker, and they step unless Shift is held.
     const keepsArrows = (type === "range" || type === "radio") && (!this.full || event.shiftKey);
     if (keepsArrows && /^(Arrow|Home|End)/.test(key)) return event.stopPropagation();
-    if (key === " " && (tagName === "BUTTON" || type === "checkbox")) return event.stopPropagation();
+    const presses = key === " " ? tagName === "BUTTON" || type === "checkbox" : key === "Enter" && tagName === "BUTTON" && !event.shiftKey;
+    if (presses) return event.stopPropagation();
     const steps = { ArrowRight: 1, PageDown: 1, ArrowLeft: -1, PageUp: -1, Home: -Infinity, End: Infinity };
     const actions = {
       " ": () => this.togglePlay(), r: () => this.reset(), f: () => this.setFull(!this.full),
@@ -230,7 +231,7 @@ class Player {
     if (this.full) actions.Escape = () => this.setFull(false);
     if (key in steps) this.step(steps[key]);
     else if (key in actions) actions[key]();
-    else return;
+    else return this.full && event.stopPropagation(); // a stray key must not edit a notebook out of sight
     event.preventDefault();
     event.stopPropagation();
   }
