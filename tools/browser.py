@@ -1,4 +1,4 @@
-"""A real Chromium and a real JupyterLab, for the browser tests and the benchmarks."""
+"""Real browsers and a real JupyterLab, for the browser tests and the benchmarks."""
 
 import json
 import os
@@ -14,6 +14,8 @@ from pathlib import Path
 
 import nbformat
 from playwright.sync_api import Browser, Page, sync_playwright
+from selenium import webdriver
+from selenium.webdriver.remote.webdriver import WebDriver
 
 ROOT = Path(__file__).parents[1]
 SITE = Path(os.environ.get("MMVIZ_SITE", ROOT / "_build" / "html"))
@@ -22,6 +24,27 @@ NO_BROWSER = (
     "no Chromium or Chrome was found. Install one (on Debian: apt install chromium), "
     "or set MMVIZ_BROWSER to its path."
 )
+# Work each input through its values, and name those that leave the picture as it was.
+IDLE_CONTROLS = """({ player, shadowRoot }) => {
+  const picture = () => [...shadowRoot.querySelectorAll(".moving, canvas")]
+    .map((node) => node.toDataURL?.() ?? node.innerHTML).join().replaceAll("<g></g>", "");
+  return player.scene.controls.filter(({ name, keys }) => {
+    player.reset();
+    const before = picture();
+    const inputs = shadowRoot.querySelectorAll(`input[name="${name}"]`);
+    return !keys.some((_, i) => {
+      if (inputs[0].type === "range") {
+        inputs[0].value = i;
+        inputs[0].dispatchEvent(new Event("input"));
+      } else inputs[i % inputs.length].click();
+      return picture() !== before;
+    });
+  }).map(({ name }) => `${player.scene.name}: ${name}`);
+}"""
+_PROGRAMS = {
+    "firefox": ("firefox-esr", "geckodriver"),
+    "webkit": ("WebKitWebDriver", "Xvfb"),
+}
 _NAMES = (
     "chromium",
     "chromium-browser",
@@ -46,6 +69,49 @@ def chromium(*flags: str) -> Iterator[Browser]:
         raise FileNotFoundError(NO_BROWSER)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+def missing_programs(engine: str) -> list[str]:
+    """Name what must be installed before Selenium can drive "firefox" or "webkit"."""
+    return [name for name in _PROGRAMS[engine] if shutil.which(name) is None]
+
+
+@contextmanager
+def firefox() -> Iterator[WebDriver]:
+    """Start Firefox, with no window."""
+    options = webdriver.FirefoxOptions()
+    options.binary_location = shutil.which("firefox-esr")
+    options.add_argument("--headless")
+    # Given a driver, Selenium does not go looking for one on the network.
+    service = webdriver.FirefoxService(shutil.which("geckodriver"))
+    with webdriver.Firefox(options, service) as driver:
+        yield driver
+
+
+@contextmanager
+def webkit() -> Iterator[WebDriver]:
+    """Start WebKit, the engine of Safari, on a virtual display."""
+    command = [
+        "Xvfb",
+        "-displayfd",
+        "1",
+        "-nolisten",
+        "tcp",
+        "-screen",
+        "0",
+        "1280x900x24",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            display = {"DISPLAY": f":{screen.stdout.readline().strip()}"}
+            service = webdriver.WebKitGTKService(
+                shutil.which("WebKitWebDriver"), env=os.environ | display
+            )
+            # With no binary named, the driver starts its own MiniBrowser.
+            with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as driver:
+                yield driver
+        finally:
+            screen.terminate()
 
 
 def settle(page: Page) -> None:
