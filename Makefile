@@ -18,6 +18,7 @@ lab: $(READY)  ## Open the chapters in JupyterLab
 
 notebooks: $(READY)  ## Rerun the chapters (or ONLY=book/cosine.ipynb) and strip their outputs
 	$(VENV)/bin/python tools/numbering.py
+	$(VENV)/bin/python tools/anchors.py
 	$(VENV)/bin/python tools/notebooks.py $(ONLY)
 
 lint: $(READY)

@@ -62,6 +62,13 @@ INTERACT_MOVES = """async () => {
   return times;
 }"""
 
+# Runs before the page does. The figure counts as alive at the first frame that shows its player.
+ALIVE = """window.alive = new Promise(function look(resolve) {
+  const figure = document.querySelector("mm-figure");
+  if (figure?.player) requestAnimationFrame(() => resolve(performance.now()));
+  else setTimeout(look, 5, resolve);
+})"""
+
 UNLIMITED = "--disable-frame-rate-limit", "--disable-gpu-vsync"
 
 # One drawing for all three rivals: the cosine, a parabola on it, and their point of contact.
@@ -115,6 +122,31 @@ def open_in_lab(page: Page, url: str, figures: int) -> None:
         f"document.querySelectorAll('.mm-player').length >= {figures}"
     )
     page.wait_for_timeout(1000)
+
+
+def first_figure(browser: Browser, name: str) -> float:
+    """Open a page with an empty cache, and return the milliseconds until its first figure plays."""
+    page = new_page(browser)
+    page.add_init_script(ALIVE)
+    page.goto((SITE / "book" / f"{name}.html").as_uri(), wait_until="commit")
+    elapsed = page.evaluate("alive")
+    page.close()
+    return elapsed
+
+
+def start_up(browser: Browser, names: list[str], rounds: int = 5) -> None:
+    """Print the median time until each page's first figure plays, against the front page's."""
+    names = [
+        name
+        for name in dict.fromkeys(["index", *names])
+        if "<mm-figure id=" in (SITE / "book" / f"{name}.html").read_text("utf-8")
+    ]
+    times = [[first_figure(browser, name) for name in names] for _ in range(rounds)]
+    medians = np.median(times, axis=0)
+    print("| Page | First figure plays, ms | Against the front page |\n|---|---|---|")
+    for name, median in zip(names, medians, strict=True):
+        print(f"| {name} | {median:.0f} | {median / medians[0]:.2f} |")
+    print(flush=True)
 
 
 def chapters(page: Page, lab: str, names: list[str]) -> None:
@@ -180,6 +212,8 @@ def against_jshtml(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    with chromium() as browser:
+        start_up(browser, sys.argv[1:] or PAGES)
     with tempfile.TemporaryDirectory() as work:
         folder = Path(shutil.copytree(ROOT / "book", Path(work, "book")))
         write_notebook(folder / "ours.ipynb", DRAWING, OURS)

@@ -3,30 +3,19 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from tools.browser import PAGES, SITE
+from tools.browser import IDLE_CONTROLS, PAGES, SITE
 
 UNFOLD = """() => {
   document.querySelectorAll("article details").forEach((node) => (node.open = true));
   document.querySelectorAll(".toggle-hidden .toggle-button").forEach((node) => node.click());
 }"""
 
-# Work each input through its values, and name those that leave the picture as it was.
-IDLE_CONTROLS = """({ player, shadowRoot }) => {
-  const picture = () => [...shadowRoot.querySelectorAll(".moving, canvas")]
-    .map((node) => node.toDataURL?.() ?? node.innerHTML).join().replaceAll("<g></g>", "");
-  return player.scene.controls.filter(({ name, keys }) => {
-    player.reset();
-    const before = picture();
-    const inputs = shadowRoot.querySelectorAll(`input[name="${name}"]`);
-    return !keys.some((_, i) => {
-      if (inputs[0].type === "range") {
-        inputs[0].value = i;
-        inputs[0].dispatchEvent(new Event("input"));
-      } else inputs[i % inputs.length].click();
-      return picture() !== before;
-    });
-  }).map(({ name }) => `${player.scene.name}: ${name}`);
-}"""
+# Formulas and tables that are cut off, with nothing to say that they scroll.
+CUT_WITH_NO_SIGN = """() => [...document.querySelectorAll("div.math mjx-container, table")]
+  .map((node) => (node.matches("table") ? node.parentElement : node))
+  .filter((box) => box.scrollWidth > box.clientWidth + 4)
+  .filter((box) => !getComputedStyle(box, "::before").content.includes("Scroll"))
+  .map((box) => box.textContent.slice(0, 60))"""
 
 SMALLEST = """({ player, shadowRoot }) => {
   const all = (selector, root = shadowRoot) => [...root.querySelectorAll(selector)];
@@ -86,6 +75,7 @@ def test_on_a_dark_phone_from_a_folder(visit, site, name):
     page.evaluate(UNFOLD)
     page.wait_for_timeout(600)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate(CUT_WITH_NO_SIGN) == []
     for figure in page.locator("mm-figure").all():
         smallest, which = figure.evaluate(SMALLEST), figure.get_attribute("id")
         assert smallest["text"] >= 11 and smallest["target"] >= 39.9, which

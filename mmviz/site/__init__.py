@@ -22,8 +22,11 @@ from sphinx.util.logging import getLogger
 
 from mmviz.figure_links import rewrite_links
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _MAKES_FIGURE = re.compile(r"^mmviz\.(?:animate|show|still|surface)\(", re.MULTILINE)
+_PLAYER = re.compile(
+    r'(?<=</mm-figure>)<script type="module">(.*?)</script>', re.DOTALL
+)
 _logger = getLogger(__name__)
 
 
@@ -34,6 +37,9 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("source-read", rewrite_links)
     app.connect("html-page-context", _drop_scripts, priority=900)
     app.connect("build-finished", _verify)
+    app.connect("html-page-context", _start_player_early)
+    for part in ("anchors", "formulas", "search"):
+        app.setup_extension(f"{__name__}.{part}")
     return {"parallel_read_safe": True, "parallel_write_safe": True}
 
 
@@ -113,6 +119,16 @@ def _drop_scripts(
             for asset in context[kind]
             if "thebe" not in f"{asset.filename}{asset.attributes.get('body')}".lower()
         ]
+
+
+def _start_player_early(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], tree: Any
+) -> None:
+    """Keep one copy of the player, and run it without waiting for the rest of the page."""
+    if players := list(_PLAYER.finditer(body := context.get("body", ""))):
+        before, after = body[: players[0].start()], body[players[0].end() :]
+        player = f'<script type="module" async>{players[0][1]}</script>'
+        context["body"] = before + player + _PLAYER.sub("", after)
 
 
 def _verify(app: Sphinx, error: Exception | None) -> None:
