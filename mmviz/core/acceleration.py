@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from mmviz.core.describe import spell
 from mmviz.core.problem import Array, Problem, Surrogate, sense
 from mmviz.core.rounding import EPS, norm
 
@@ -39,15 +40,30 @@ class MMMap:
     def surrogate(self, x: Array) -> Surrogate:
         """Build the surrogate at x, which evaluates the objective there."""
         self.n_evaluations += 1
-        return self.problem.surrogate(x)
+        try:
+            return self.problem.surrogate(x)
+        except Exception as error:
+            error.add_note(
+                f"The objective was being evaluated at x = {self._spell(x)}."
+            )
+            raise
 
     def update(self, g: Surrogate) -> Array:
         """Return F(x), where x is the anchor of g."""
         self.n_updates += 1
-        x = g.optimize()
+        try:
+            x = g.optimize()
+        except Exception as error:
+            error.add_note(
+                f"The update was being taken from x = {self._spell(g.anchor)}."
+            )
+            raise
         if not math.isfinite(x.sum()):
             raise NotFiniteError
         return x
+
+    def _spell(self, x: Array) -> str:
+        return spell(self.problem.layout.unpack(x))
 
     def step(self, g: Surrogate) -> Surrogate:
         """Return the surrogate at F(x)."""

@@ -18,6 +18,28 @@ def brief(x: Any, digits: int = 6) -> str:
     return f"[{', '.join(shown)}]"
 
 
+def spell(x: Any, digits: int = 17, most: int = 100) -> str:
+    """Write every entry of a point, by default exactly. Past `most` entries, cut it short."""
+    if isinstance(x, dict):
+        parts = (f"{key}: {spell(part, digits, most)}" for key, part in x.items())
+        return f"{{{', '.join(parts)}}}"
+    if np.ndim(x) == 0:
+        number = np.asarray(x).item()
+        return repr(number) if digits >= 17 else f"{number:.{digits}g}"
+    count = len(x) if x.size <= most else 3 if x.ndim == 1 else 1
+    shown = [spell(row, digits, most) for row in x[:count]]
+    return f"[{', '.join(shown + ['...'] * (count < len(x)))}]"
+
+
+def digits_apart(a: float, b: float, least: int) -> int:
+    """Count the digits that show how two numbers differ, with one to spare."""
+    if a == b:
+        return least
+    return next(
+        (d for d in range(least, 17) if f"{a:.{d - 1}g}" != f"{b:.{d - 1}g}"), 17
+    )
+
+
 def describe(thing: object) -> str:
     """Write an object like the call that made it, from the arguments that it has kept."""
     kind = type(thing)

@@ -7,6 +7,7 @@ from typing import TypedDict
 import numpy as np
 
 from mmviz.core.acceleration import STEPPERS, MMMap, NotFiniteError
+from mmviz.core.describe import digits_apart
 from mmviz.core.history import History
 from mmviz.core.inputs import as_count
 from mmviz.core.layout import Point
@@ -174,7 +175,7 @@ class _Run:
             if _worsened(problem, before, before, g.value, x):
                 return Status.NOT_MONOTONE, (
                     f"after step {self.n_iter}, moving the parameter to {parameter:g} took "
-                    f"the objective from {before:.10g} to {g.value:.10g}. If that is "
+                    f"the objective {_change(before, g.value)}. If that is "
                     "expected, pass falling=False."
                 )
         self.history.forget_rate()
@@ -194,11 +195,7 @@ class _Run:
             if collapse := problem.degeneracy(g.anchor):
                 return Status.DEGENERATE, collapse
             if _worsened(problem, first.value, old.value, g.value, old.anchor):
-                return Status.NOT_MONOTONE, (
-                    f"step {self.n_iter} took the objective from {old.value:.10g} to "
-                    f"{g.value:.10g}. The surrogate is not a bound, or the update does not "
-                    "improve it; mmviz.check tells which."
-                )
+                return Status.NOT_MONOTONE, self._setback(old.value, g.value)
             if rule.arrived(old, source, g):
                 return (
                     Status.CONVERGED,
@@ -207,6 +204,25 @@ class _Run:
         return Status.MAX_ITER, (
             f"still moving after {self.n_iter} steps. Raise max_iter, or try another "
             "setting of accelerate."
+        )
+
+    def _setback(self, old: float, new: float) -> str:
+        """Describe the step that worsened the objective, and say what to do next."""
+        problem = self.mm.problem
+        cause = (
+            "The surrogate is not a bound, or the update does not improve it."
+            if problem.has_surrogate
+            else "The update does not belong to this objective."
+        )
+        if self.n_iter == 1:
+            job = "minimize" if problem.maximize else "maximize"
+            cause += f" Or, if you meant to {job}, set maximize={not problem.maximize}."
+        start = (
+            "the iterate before that step" if self.accelerate else "this run's start"
+        )
+        return (
+            f"step {self.n_iter} took the objective {_change(old, new)}. {cause} To find "
+            f"the fault, call mmviz.check(problem, domain, start=x), where x is {start}."
         )
 
     def trace(self, status: Status, message: str) -> Trace:
@@ -222,6 +238,11 @@ class _Run:
             rate=math.nan if self.accelerate else self.history.rate,
             maximize=self.mm.problem.maximize,
         )
+
+
+def _change(old: float, new: float) -> str:
+    digits = digits_apart(old, new, 10)
+    return f"from {old:.{digits}g} to {new:.{digits}g}"
 
 
 def _worsened(problem: Problem, first: float, old: float, new: float, x: Array) -> bool:

@@ -3,18 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from mmviz.core.box import read_box
-from mmviz.core.custom import Custom
-from mmviz.core.inputs import as_array
+from mmviz.core.describe import spell
+from mmviz.core.layout import Point
 from mmviz.core.problem import Array, Problem
-
-Sampler: TypeAlias = Callable[[np.random.Generator], ArrayLike]
-Region: TypeAlias = tuple[ArrayLike, ArrayLike] | Sampler
+from mmviz.core.rounding import EPS
 
 MAX_SIZE = 2000
 
@@ -31,6 +27,8 @@ class Domain(ABC):
     ----------
     samples : ndarray
         Points of the set, one a row.
+    ends : (ndarray, ndarray)
+        The least and the greatest value of each coordinate.
     unit : ndarray
         The width of each coordinate. Directions and distances are in these units.
     centre, radius
@@ -40,6 +38,7 @@ class Domain(ABC):
     """
 
     samples: Array
+    ends: tuple[Array, Array]
     unit: Array
     centre: Array
     radius: float
@@ -69,9 +68,46 @@ class Domain(ABC):
         point: Array = x.reshape(self.shape).copy()[()]
         return point
 
+    def given(self, x: Array) -> Point:
+        """Copy a point into the form in which the user writes it."""
+        return self.problem.layout.unpack(self.shaped(x))
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The name of each coordinate."""
+        return self.problem.layout.labels(self.shape)
+
+    @cached_property
+    def one_signed(self) -> Array:
+        """Whether each coordinate keeps to one side of zero."""
+        return np.asarray(self.ends[0] * self.ends[1] >= 0)
+
+    def spans(self, x: Array, margin: float) -> bool:
+        """Say whether x is between the ends, once they are moved apart by a margin."""
+        low, high = self.ends
+        return bool(np.all(np.abs(x - x.clip(low, high)) <= margin * self.unit))
+
+    def zoom(self, x: Array) -> float:
+        """Return the share of the domain that is on the scale of x. Zero has no scale."""
+        share = 10 * float(np.max(np.abs(x) / self.unit))
+        return share if 1e-6 < share < 1 else 1.0
+
+    def relative(self, x: Array, move: Array) -> float:
+        """Measure the largest entry of a move from x, against the size of that entry of x."""
+        size = np.abs(x).clip(0.01 * self.zoom(x) * self.unit, self.unit)
+        return float(np.max((np.abs(move) - 8 * EPS * np.abs(x)) / size))
+
+    def targets(self, x: Array) -> list[Array]:
+        """List points of the set that lie in many directions from x."""
+        return list(self.samples[: max(300, 2 * self.size)])
+
     def accepts(self, x: Array) -> bool:
         """Say whether the problem is defined at x."""
-        return self.problem.contains(self.shaped(x))
+        try:
+            return self.problem.contains(self.shaped(x))
+        except Exception as error:
+            error.add_note(f"check was calling contains at x = {spell(self.given(x))}.")
+            raise
 
     def covers(self, x: Array) -> bool:
         """Say whether a point that was not built from samples may serve as one."""
@@ -111,8 +147,8 @@ class Box(Domain):
         self, problem: Problem, low: Array, high: Array, rng: np.random.Generator
     ) -> None:
         super().__init__(problem, low.shape, rng)
+        self.ends = low, high = low.ravel(), high.ravel()
         # Keep off the very edge, where a formula such as log x often has no value.
-        low, high = low.ravel(), high.ravel()
         margin = np.where(
             low == 0, 1e-9 * high, 1e-9 * np.minimum(high - low, abs(low))
         )
@@ -133,8 +169,8 @@ class Box(Domain):
         points: Array = self.low + even * self.width
         corners = np.where(rng.random((60, size)) < 0.5, self.low, self.high)
         corners[::2] = np.clip(0, self.low, self.high)
-        pull = 10 ** rng.uniform(-6, 0, (60, 1))
-        crowded = corners + pull * (rng.permutation(points)[:60] - corners)
+        share = 10 ** rng.uniform(-6, 0, (60, 1))
+        crowded = corners + share * (rng.permutation(points)[:60] - corners)
         return np.insert(points, np.arange(5, 305, 5), crowded, axis=0)
 
     def step(self, direction: Array) -> Array:
@@ -157,6 +193,13 @@ class Box(Domain):
         """Say whether x is in the box."""
         return bool(np.all((self.low <= x) & (x <= self.high))) and self.accepts(x)
 
+    def targets(self, x: Array) -> list[Array]:
+        """Add the points at which one coordinate has gone to an end of its range."""
+        near = x if self.spans(x, 1e-6) else x.clip(self.low, self.high)
+        axes = np.eye(self.size, dtype=bool)
+        walls = [np.where(j, end, near) for j in axes for end in (self.low, self.high)]
+        return walls + super().targets(x)[: 10 * self.size]
+
     def nudge(self, points: Array, share: float) -> Array:
         """Move in one coordinate only, which spoils less of what the others achieve."""
         chosen = np.arange(self.size) == self.rng.integers(self.size)
@@ -174,17 +217,20 @@ class Hull(Domain):
     """The weighted averages of a sampler's points, which keep to any convex set."""
 
     def __init__(
-        self, problem: Problem, sampler: Sampler, rng: np.random.Generator
+        self,
+        problem: Problem,
+        shape: tuple[int, ...],
+        draw: Callable[[], Array],
+        rng: np.random.Generator,
     ) -> None:
-        super().__init__(problem, _sample(sampler, rng).shape, rng)
-
-        def draw() -> Array:
-            points = [_sample(sampler, rng, self.shape) for _ in range(count)]
-            return np.reshape(points, (count, -1))
-
+        super().__init__(problem, shape, rng)
         count = max(300, 2 * self.size)
-        self.samples = self._accepted(draw, count)
-        width = np.ptp(self.samples, axis=0)
+        self.samples = self._accepted(
+            lambda: np.array([draw() for _ in range(count)]), count
+        )
+        self.ends = self.samples.min(axis=0), self.samples.max(axis=0)
+        width = self.ends[1] - self.ends[0]
+        width[width < 100 * EPS * np.abs(self.samples).max(axis=0)] = 0  # mere rounding
         if not width.any():
             raise ValueError("domain returned the same point every time; use its rng")
         self.unit = np.where(width > 0, width, 1.0)
@@ -213,47 +259,3 @@ class Hull(Domain):
         p, q = self.centre + np.outer([back, ahead], self.step(direction))
         share = 10 ** self.rng.uniform(-1.5, -0.1)
         return mix(near, p, share), mix(near, q, share), float(back / (back - ahead))
-
-
-def as_domain(
-    problem: Problem, region: Region | None, rng: np.random.Generator
-) -> Domain:
-    """Read the `domain` argument of `check`."""
-    floor, ceiling = (
-        (problem.low, problem.high)
-        if isinstance(problem, Custom)
-        else (-np.inf, np.inf)
-    )
-    if region is None:
-        if not np.isfinite(ceiling - floor).all():
-            raise TypeError(
-                "this problem has no finite bounds, so say where to look: pass "
-                "domain=(low, high), or a function that draws a point"
-            )
-        region = np.asarray(floor), np.asarray(ceiling)
-    if callable(region):
-        hull = Hull(problem, region, rng)
-        if hull.size > 1 or hull.thin:
-            return hull
-        region = hull.shaped(hull.samples.min(0)), hull.shaped(hull.samples.max(0))
-    ends = read_box(region, "domain", fixed=True)
-    try:
-        low, high, _ = np.broadcast_arrays(*ends, ceiling - floor)
-    except ValueError:
-        raise ValueError(
-            f"domain has shape {ends[0].shape}, but the problem's bounds have shape "
-            f"{np.shape(ceiling - floor)}"
-        ) from None
-    low, high = np.maximum(low, floor), np.minimum(high, ceiling)
-    if np.any(low > high) or np.all(low == high):
-        raise ValueError("domain lies outside the problem's bounds")
-    return Box(problem, low, high, rng)
-
-
-def _sample(
-    sampler: Sampler, rng: np.random.Generator, shape: tuple[int, ...] | None = None
-) -> Array:
-    point = as_array(sampler(rng), "the point that domain returned").copy()
-    if shape not in (None, point.shape):
-        raise ValueError(f"domain returned points of shapes {shape} and {point.shape}")
-    return point

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,6 +28,19 @@ class Trial(NamedTuple):
     margin: float
 
 
+class _Itself(Surrogate):
+    """Stands in for a missing surrogate, since f is a surrogate for itself."""
+
+    def __init__(self, problem: Problem, g: Surrogate) -> None:
+        self.problem, self.g, self.anchor, self.value = problem, g, g.anchor, g.value
+
+    def __call__(self, x: Array) -> float:
+        return self.problem.objective(x)
+
+    def optimize(self) -> Array:
+        return self.g.optimize()
+
+
 class Judge:
     """Evaluates claims about one problem, at flat points."""
 
@@ -45,8 +59,44 @@ class Judge:
         key = anchor.tobytes()
         if self._built is None or self._built[0] != key:
             self.latest = anchor, anchor
-            self._built = key, self.problem.surrogate(self.domain.shaped(anchor))
+            g = self.problem.surrogate(self.domain.shaped(anchor))
+            self._built = (
+                key,
+                g if self.problem.has_surrogate else _Itself(self.problem, g),
+            )
         return self._built[1]
+
+    def update(self, anchor: Array) -> Array:
+        """Take one step of the algorithm."""
+        self.latest = anchor, anchor
+        return np.array(self.surrogate(anchor).optimize(), float).ravel()
+
+    @cached_property
+    def spread(self) -> float:
+        """The typical difference in f between two points of the domain."""
+        values = np.array([self.surrogate(x).value for x in self.domain.samples[:40]])
+        values = values[np.isfinite(values)]
+        return float(np.median(np.abs(np.diff(values)))) if len(values) > 1 else 0.0
+
+    @cached_property
+    def pace(self) -> float:
+        """How far a typical step goes, as a share of a tenth of the domain, and at most 1."""
+        lengths = [
+            np.max(np.abs(self.update(x) - x) / self.domain.unit)
+            for x in self.domain.samples[:5]
+            if math.isfinite(self.surrogate(x).value)
+        ]
+        share = 10 * float(np.median(lengths)) if lengths else 1.0
+        return share if 0 < share < 1 else 1.0
+
+    @property
+    def short(self) -> float:
+        """A relative move that an inner solver, or a guard against 1 / 0, could explain."""
+        return 1e-4 * self.pace
+
+    def negligible(self, x: Array) -> float:
+        """Return a change in f near x that they could explain."""
+        return 1e-9 * self.pace * self.spread * self.domain.zoom(x) ** 2
 
     def trial(self, claim: Claim, anchor: Array, point: Array) -> Trial:
         """Compare the two sides, granting the rounding that their size implies."""
@@ -60,13 +110,23 @@ class Judge:
             anchor, point, left, right, -math.inf if math.isnan(margin) else margin
         )
 
+    def attempt(self, claim: Claim, anchor: Array, point: Array) -> Trial | None:
+        """Make a trial at points that may be singular, or return None if it has no value."""
+        try:
+            if not self.domain.accepts(point):
+                return None
+            trial = self.trial(claim, anchor, point)
+        except Exception:  # the user did not promise that the functions work here
+            return None
+        return trial if math.isfinite(trial.margin) else None
+
     def worst(self, claim: Claim, trials: Iterable[Trial]) -> Trial | None:
         """Return the largest failure that rounding cannot explain, if there is one."""
         explained = 0.0
         for trial in sorted(trials, key=lambda trial: trial.margin):
             if trial.margin >= 0:
                 break
-            # Measuring is dear, so pass over what is on a par with a known false alarm.
+            # Measuring is costly, so pass over what is on a par with a known false alarm.
             if not explained / 1e3 <= -trial.margin <= explained:
                 explained = self.rounding(claim, trial)
                 if -trial.margin > explained:
@@ -113,9 +173,9 @@ class Judge:
         sides = []
         for t in stride * PACES:
             pair = mix(trial.anchor, towards, t), mix(trial.point, towards, t)
-            if not all(map(self.domain.accepts, pair)):
+            step = self.attempt(claim, *pair) if self.domain.accepts(pair[0]) else None
+            if step is None:
                 return None
-            step = self.trial(claim, *pair)
             sides.append((step.left, step.right))
         return np.array(sides) if np.isfinite(sides).all() else None
 

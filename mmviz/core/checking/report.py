@@ -6,8 +6,11 @@ from textwrap import fill
 from typing import Any, NamedTuple
 
 from mmviz.core.checking.domain import Domain
+from mmviz.core.checking.words import write_ranges
+from mmviz.core.layout import Point
 from mmviz.core.plots import PLOTS
-from mmviz.core.problem import Array
+
+NO_SURROGATE = "The problem has no surrogate."
 
 
 class Counterexample(NamedTuple):
@@ -15,15 +18,15 @@ class Counterexample(NamedTuple):
 
     Attributes
     ----------
-    anchor, point : float or ndarray
+    anchor, point : float, ndarray or dict
         Where the surrogate was built, and where it was tried.
     gap : float
         ``g(point | anchor) - f(point)``. For the verdicts on the update, it is instead
         the change in g, or in f, from the anchor to the point.
     """
 
-    anchor: Array
-    point: Array
+    anchor: Point
+    point: Point
     gap: float
 
 
@@ -71,8 +74,11 @@ class Report:
         sometimes moves.
     objective_improves : Verdict
         It never worsens the objective.
+    fixed_points : Verdict
+        Where a run comes to rest, no short move improves the surrogate, or the objective
+        if there is no surrogate.
     diagnosis : str
-        The likely mistake, or an empty string after a pass.
+        The likely mistake. After a pass it is empty, unless the update needs a remark.
     n_comparisons : int
         How many pairs of values were compared.
     """
@@ -82,14 +88,21 @@ class Report:
     slopes_agree: Verdict
     update_improves: Verdict
     objective_improves: Verdict
+    fixed_points: Verdict
     diagnosis: str
     n_comparisons: int
     _domain: Domain
 
     @property
     def verdicts(self) -> list[Verdict]:
-        """All five verdicts, in order."""
+        """All six verdicts, in order."""
         return [field for field in vars(self).values() if isinstance(field, Verdict)]
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and the greatest value searched, under the name of each variable."""
+        rows = zip(self._domain.labels, *self._domain.ends, strict=True)
+        return {label: (float(low), float(high)) for label, low, high in rows}
 
     @property
     def ok(self) -> bool:
@@ -126,14 +139,24 @@ class Report:
         return f"{found} ({size} variable{'s' if size > 1 else ''})."
 
     def _closing(self) -> str:
-        return self.diagnosis or (
-            "Sampling is not proof: the bound may still fail between the points tried, "
-            "or outside this domain."
+        if self.diagnosis:
+            return self.diagnosis
+        if self._domain.problem.has_surrogate:
+            return (
+                "Sampling is not proof: the bound may still fail between the points "
+                "tried, or outside this domain."
+            )
+        return (
+            "The problem has no surrogate, so only its update was checked. Sampling is "
+            "not proof: it may still fail between the points tried, or outside this domain."
         )
 
+    def _shown(self) -> list[Verdict]:
+        return [v for v in self.verdicts if v.detail != NO_SURROGATE]
+
     def __repr__(self) -> str:
-        lines = [self._headline()]
-        for verdict in self.verdicts:
+        lines = [self._headline(), _wrap(write_ranges(self._domain), indent=0)]
+        for verdict in self._shown():
             lines.append(f"  {verdict.outcome}  {verdict.claim}")
             if verdict.detail:
                 lines.append(_wrap(verdict.detail, indent=8))
@@ -145,12 +168,12 @@ class Report:
             f'background:{_TINTS[v.outcome]}">{v.outcome}</b><div style="min-width:0">'
             f'{escape(v.claim)}<div style="font-size:.9em">{escape(v.detail)}</div>'
             "</div></div>"
-            for v in self.verdicts
+            for v in self._shown()
         )
         return (
             '<div class="mm-report" style="max-width:44em;margin:.4em 0;font-size:.92em;'
             'line-height:1.45;overflow-wrap:anywhere;color:inherit">'
-            f"<b>{self._headline()}</b>{rows}"
+            f"<b>{self._headline()}</b><div>{escape(write_ranges(self._domain))}</div>{rows}"
             f'<div style="margin-top:.4em">{escape(self._closing())}</div></div>'
         )
 
