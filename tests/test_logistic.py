@@ -10,6 +10,7 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog, minimize
 from scipy.special import expit, log_expit
 from sklearn.datasets import load_breast_cancer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from statsmodels.discrete.discrete_model import Logit
 
 import mmviz
@@ -73,6 +74,13 @@ def test_the_problem_takes_the_same_steps_in_the_units_of_the_data():
     # The design converts between the coefficients and the problem's x.
     trace = mmviz.solve(problem, problem.design.coordinates(start))
     assert_allclose(problem.design.coefficients(trace.x), fit.x, rtol=1e-5)
+
+
+def test_the_default_start_is_linear_discriminant_analysis():
+    X, y = sample()
+    peer = LinearDiscriminantAnalysis(solver="lsqr").fit(X, y)
+    start = logistic_regression(X, y).iterates[0]
+    assert_allclose(start, np.append(peer.intercept_, peer.coef_), rtol=1e-9)
 
 
 def test_naming_the_default_accelerator_changes_nothing():
@@ -151,7 +159,7 @@ def test_defaults_arrive_where_the_bound_is_very_loose(X, y):
     assert np.diff(fit.values).min() > -1e-9
 
 
-@pytest.mark.parametrize("cap", [0, 2, 4, 7, 10, 12])
+@pytest.mark.parametrize("cap", [0, 2, 3, 5, 9, 10])
 def test_the_cap_counts_both_stages(cap):
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         assert logistic_regression(*next(loose_cases()), max_iter=cap).n_iter == cap

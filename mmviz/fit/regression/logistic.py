@@ -97,7 +97,8 @@ def logistic_regression(
     intercept : bool
         Fit a constant term.
     start : array_like, optional
-        Coefficients, the intercept first. By default, zero.
+        Coefficients, the intercept first. By default, those of linear discriminant
+        analysis, or zero if ``accelerate=None``.
     tol, max_iter, accelerate, progress, warn
         As in `solve`. Where many outcomes are almost certain, the fixed curvature can
         need millions of steps. So after a few accelerated steps, a safeguarded
@@ -137,7 +138,10 @@ def logistic_regression(
     count = design.X.shape[1] + design.intercept
     while True:
         problem = FixedCurvature(design, outcomes)
-        z = design.coordinates(start) if start is not None else np.zeros(count)
+        if start is not None:
+            z = design.coordinates(start)
+        else:
+            z = _discriminant(design, outcomes) if accelerate else np.zeros(count)
         trace, root, direction = _fit(problem, z, solver)
         if not (doubtful := _doubtful_rows(problem, trace, direction)).any():
             break
@@ -158,13 +162,29 @@ def logistic_regression(
     return solver.report(result)
 
 
+def _discriminant(design: Design, y: Array) -> Array:
+    """Return the log-odds of linear discriminant analysis, or zero where it does not apply.
+
+    They are a multiple of the least-squares fit, plus a constant.
+    """
+    A, inverse = design.factors
+    z, n, ones = y @ A @ inverse, len(y), y.sum()
+    rss = ones - z @ z
+    if not design.intercept or design.divisors is not None or rss < n / 1000:
+        return 0 * z
+    midpoint = (z @ z / ones + rss / (n - ones)) / 2  # of the two classes' mean fits
+    constant = math.log(ones / (n - ones)) - n / rss * midpoint
+    start: Array = n / rss * z + constant * design.coordinates(np.arange(len(z)) == 0)
+    return start
+
+
 def _fit(
     problem: FixedCurvature, z: Array, solver: Solver
 ) -> tuple[Trace, Array, Array | None]:
     """Return the run, a square root of the covariance, and any separating direction."""
     if solver.accelerate:
         # A Newton step costs more as the columns grow in number, and so MM gets more steps.
-        rough = solver.but(tol=1e3 * solver.tol).at_most(2 + 2 * (len(z) // 20))
+        rough = solver.but(tol=1e3 * solver.tol).at_most(1 + 2 * (len(z) // 20))
         trace = rough.solve(problem, z)
         trace, root = newton(problem, trace, solver.at_most(trace.n_iter + 6))
         if trace.converged and np.vdot(root, root) < 1 / SMALL_CURVATURE:
