@@ -9,8 +9,8 @@ from scipy import special, stats
 from sklearn import datasets, mixture
 
 import mmviz
-from mmviz.fit.mixtures import gaussian
 from mmviz.fit.mixtures.standardized import StandardTable, _StandardMixture
+from mmviz.fit.solver import Solver
 
 
 def clouds(rows=100, shift=3.0, seed=0):
@@ -133,16 +133,26 @@ def test_an_outlier_does_not_hide_a_sound_maximum(size, outlier):
 
 @pytest.mark.parametrize("rows", [50, 3000])
 def test_every_start_that_is_asked_for_is_run(rows, monkeypatch):
-    starts, drawn = gaussian.gaussian_starts, []
+    solve, shortest = Solver.solve, []
 
-    def counted(*arguments):
-        for x in starts(*arguments):
-            drawn.append(len(x))
-            yield x
+    def counted(solver, problem, start):
+        shortest.append(problem.k == 2 and solver.max_iter <= 3)
+        return solve(solver, problem, start)
 
-    monkeypatch.setattr(gaussian, "gaussian_starts", counted)
+    monkeypatch.setattr(Solver, "solve", counted)
     mmviz.gaussian_mixture(clouds(rows, shift=9), 2, restarts=43)
-    assert drawn.count(2) == 43
+    assert sum(shortest) == 43
+
+
+@pytest.mark.parametrize(("seed", "rows"), [(1, 6000), (3, 6000), (11, 18_000)])
+def test_small_clusters_among_large_ones_are_found_in_large_data(seed, rows):
+    rng, k, d = np.random.default_rng(seed), 7, 12
+    weights = np.geomspace(1, 0.05, k)
+    z = rng.choice(k, rows, p=weights / weights.sum())
+    means, sd = rng.normal(size=(k, d)), np.exp(0.4 * rng.normal(size=(k, 1, d)))
+    y = means[z] + sd[z, 0] * rng.normal(size=(len(z), d))
+    truth = mmviz.gaussian_mixture(y, k, start=(weights, means, np.eye(d) * sd**2))
+    assert mmviz.gaussian_mixture(y, k).value >= truth.value - 0.01
 
 
 def two_sexes():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,7 +13,7 @@ from mmviz.core.settings import MAX_ITER, TOL
 from mmviz.core.trace import Trace
 from mmviz.fit.clustering.seeding import importance_sample
 from mmviz.fit.columns import Columns
-from mmviz.fit.mixtures.gaussian_starts import gaussian_starts
+from mmviz.fit.mixtures.gaussian_starts import gaussian_starts, rearranged_starts
 from mmviz.fit.mixtures.result import MixtureTrace
 from mmviz.fit.mixtures.search import Effort, search
 from mmviz.fit.mixtures.standardized import StandardTable, _StandardMixture
@@ -24,14 +25,23 @@ from mmviz.problems.gaussian_mixture import GaussianMixture, split
 
 Start = Sequence[ArrayLike] | Array
 
+# The cost of one EM step is about k (d + 8)^2 units for each row, plus a fixed 5e5 k.
 SMALL_ROWS = 2_000
-SMALL_WORK = (
-    1e8  # bounds the cost of a step, times the k fits that a thorough search makes
-)
+SMALL_COST = 1e8  # of one step in each of the k fits that a thorough search makes
+SAMPLE_COST = 3e7  # of one step on a sample, if that allows more rows than are needed
 THOROUGH = Effort(
-    least=30, most=100, agreeing=3, first_steps=3, promoted=2, more_steps=20
+    least=40, most=100, confirmations=3, first_steps=3, promoted=2, more_steps=20
 )
-QUICK = Effort(least=10, most=30, agreeing=1, first_steps=2, promoted=2, more_steps=12)
+QUICK = Effort(
+    least=8,
+    most=40,
+    confirmations=1,
+    each_round=4,
+    margin=1e-3,
+    first_steps=1,
+    promoted=1,
+    more_steps=4,
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -94,14 +104,15 @@ def gaussian_mixture(
     restarts : int, optional
         How many starts to try. Each gets a short run, and the best is run to the end. If
         `start` is given, the default is that start alone. Otherwise a small problem (up to
-        2,000 rows, and about 10 components) gets 30 to 100 starts, until the best maximum
-        has been found three times. Some of those divide a component of the fit with k - 1.
-        A larger problem gets 10 starts, or up to 30 if they collapse, and tries them on a
-        sample of the rows.
+        2,000 rows, and about 10 components) gets 40 to 100 starts, until the best maximum
+        has been found four times. Some of those divide a component of the fit with k - 1.
+        A larger problem gets 8 to 40 starts, which are tried on a sample of the rows. Some
+        of those move one component of the best run so far, until that stops helping.
     seed : int, numpy.random.Generator or None
         Seeds the random starts.
     tol, max_iter, accelerate, progress, warn
-        As in `solve`. With over 5,000 rows, `tol` applies to the log-likelihood.
+        As in `solve`. With over 5,000 rows, `tol` bounds the remaining gain in the
+        log-likelihood per row.
 
     Returns
     -------
@@ -158,21 +169,32 @@ def _fit(
     sample = smaller = None
     if restarts == 1 or k == 1:
         effort = replace(QUICK, least=1, most=1)
-    elif m <= SMALL_ROWS and k * k * (m * (d + 8) ** 2 + 5e5) <= SMALL_WORK:
+    elif m <= SMALL_ROWS and k * k * (m * (d + 8) ** 2 + 5e5) <= SMALL_COST:
         # This is the very fit that k - 1 would give, so the starts that are made from it
         # keep the likelihood from falling as k grows.
         run = _fit(_StandardMixture(table, k - 1, floor), None, restarts, seed, solver)
         effort, smaller = THOROUGH, None if run.broke_down else run.x
     else:
-        effort, sample = QUICK, problem
-        if 2 * (size := 1000 + k * max(200, 20 * d)) < m:
-            some = importance_sample(Points(problem.data), k, size, rng)
-            sample = _StandardMixture(table.sample(some.y, some.weights), k, floor)
+        effort, sample = QUICK, _sample(problem, rng)
     if restarts is not None:
         effort = replace(effort, least=restarts, most=restarts)
     others = gaussian_starts(sample or problem, rng, smaller)
     starts = take_starts(given, others, effort.most)
-    return search(problem, starts, solver, effort, sample)
+    variations = partial(rearranged_starts, sample) if sample else None
+    return search(problem, starts, solver, effort, sample, variations)
+
+
+def _sample(problem: _StandardMixture, rng: np.random.Generator) -> _StandardMixture:
+    """Draw weighted rows on which to try the starts, or keep all if that saves little."""
+    (m, d), k = problem.data.shape, problem.k
+    needed = 1000 + k * max(200, 20 * d)
+    # More rows make it easier to tell a small cluster from an overfitted component.
+    size = int(np.clip(SAMPLE_COST / (k * (d + 8) ** 2), needed, 3 * needed))
+    if m <= 2 * size:
+        return problem
+    some = importance_sample(Points(problem.data), k, size, rng)
+    table = problem.table.sample(some.y, some.weights)
+    return _StandardMixture(table, k, problem.variance_floor)
 
 
 def _require_distinct(y: Array, k: int) -> None:

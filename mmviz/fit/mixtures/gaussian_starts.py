@@ -8,10 +8,10 @@ import numpy as np
 from mmviz.core.problem import Array
 from mmviz.core.solve import solve
 from mmviz.fit.clustering.seeding import kmeans_plus_plus
+from mmviz.fit.mixtures.divisions import divide_at_random, drop_and_divide
 from mmviz.fit.mixtures.standardized import _StandardMixture
-from mmviz.numerics.densities import invert_lower
 from mmviz.numerics.points import Points
-from mmviz.problems.gaussian_mixture import join, split
+from mmviz.problems.gaussian_mixture import join
 from mmviz.problems.lloyd import KMeans
 
 
@@ -28,12 +28,8 @@ def gaussian_starts(
         return Points(scaled).sample(np.arange(len(y)), n)
 
     def from_groups(w: Array) -> Array:
-        # An empty group has no mean, and EM would never separate two equal components.
-        if (n @ w).min() > 1e-3:
-            x = _fitted(problem, w)
-            if len({row.tobytes() for row in x[:, 1:].round(6) + 0.0}) == k:
-                return x
-        return _nested(problem, rng)
+        x = _fitted(problem, w)
+        return _nested(problem, rng) if x is None else x
 
     def from_kmeans(own_units: bool = False, steps: int = 10) -> Array:
         some = points(own_units)
@@ -49,7 +45,7 @@ def gaussian_starts(
     def from_smaller() -> Array:
         if smaller is None:
             return from_kmeans()
-        return from_groups(_divided(problem, smaller, rng))
+        return from_groups(divide_at_random(problem, smaller, rng))
 
     while True:
         yield from_kmeans()
@@ -64,28 +60,21 @@ def gaussian_starts(
         yield from_cases()
 
 
-def _divided(problem: _StandardMixture, x: Array, rng: np.random.Generator) -> Array:
-    """Give the responsibilities at x, with the cases of one component divided in two."""
-    y, (pi, mu, L), w = problem.data, split(x), problem.memberships(x)
-    j = rng.choice(len(pi), p=pi)
-    share = problem.counts * w[:, j] / (problem.counts @ w[:, j])
-    u = (y - mu[j]) @ invert_lower(L[j]).T
-    case = u[rng.choice(len(y), p=share)]
-    # Order the cases by their distance from a random one, or along a long axis.
-    if rng.random() < 0.5:
-        order = np.argsort(np.sum((u - case) ** 2, axis=1))
-    else:
-        order = np.argsort((y - mu[j]) @ (L[j] @ case))
-    moved = order[: np.searchsorted(share[order].cumsum(), rng.uniform(0.1, 0.5)) + 1]
-    new = np.zeros(len(y))
-    new[moved], w[moved, j] = w[moved, j], 0
-    return np.column_stack([w, new])
+def rearranged_starts(problem: _StandardMixture, x: Array) -> Iterator[Array]:
+    """Yield starts that move one component of the fit x to where it is more needed."""
+    starts = (_fitted(problem, w) for w in drop_and_divide(problem, x))
+    return (start for start in starts if start is not None)
 
 
-def _fitted(problem: _StandardMixture, w: Array) -> Array:
-    """Take an M step, in which each covariance borrows one case from the pooled one."""
+def _fitted(problem: _StandardMixture, w: Array) -> Array | None:
+    """Take an M step, in which each covariance borrows one case from the pooled one.
+
+    Return None if a group is empty, or if two are alike, since EM would never separate them.
+    """
     y, w = problem.data, problem.counts[:, None] * w
     N = w.sum(axis=0)
+    if N.min() < 1e-3:
+        return None
     mu = w.T @ y / N[:, None]
     scatters = np.empty((problem.k, y.shape[1], y.shape[1]))
     for j in range(problem.k):
@@ -97,7 +86,9 @@ def _fitted(problem: _StandardMixture, w: Array) -> Array:
     if (spread_out := sizes[sizes > 1e-20]).size:
         pooled *= spread_out.min() / np.trace(pooled)
     Sigma = (scatters + pooled) / (N + 1)[:, None, None]
-    return join(N / N.sum(), mu, problem.cholesky(Sigma))
+    x = join(N / N.sum(), mu, problem.cholesky(Sigma))
+    different = {row.tobytes() for row in x[:, 1:].round(6) + 0.0}  # + 0.0 clears -0.0
+    return x if len(different) == problem.k else None
 
 
 def _nested(problem: _StandardMixture, rng: np.random.Generator) -> Array:

@@ -14,7 +14,7 @@ from mmviz.fit.restarts import Seed, count_starts, generator, take_starts
 from mmviz.fit.solver import Solver
 from mmviz.problems.poisson_mixture import TINY, PoissonMixture, as_whole_numbers
 
-EFFORT = Effort(least=10, most=10, agreeing=1, first_steps=8, promoted=3, more_steps=30)
+EFFORT = Effort(least=10, most=10, first_steps=8, promoted=3, more_steps=30)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)

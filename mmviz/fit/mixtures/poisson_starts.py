@@ -51,8 +51,11 @@ def _extended(problem: PoissonMixture) -> Iterator[Array]:
     rate = log_sum_exp(np.log(n) + log_p - log_sum_exp(smaller.log_joint(x)))
     padded = np.r_[-np.inf, rate, -np.inf]
     peaks = np.flatnonzero((rate > padded[:-2]) & (rate >= padded[2:]))
-    for peak in peaks[np.argsort(-rate[peaks])[:3]]:
+    for peak in peaks[np.argsort(-rate[peaks])[:2]]:
         yield _start(np.append(pi, 0.05), np.append(lam, t[peak]))
+    # A few large values can hide the peak that lies in the largest component's upper tail.
+    tail = lam[pi.argmax()] + 2 * np.sqrt(lam[pi.argmax()] + 0.5)
+    yield _start(np.append(pi, 0.05), np.append(lam, tail))
 
 
 def _start(sizes: Array, means: Array) -> Array:

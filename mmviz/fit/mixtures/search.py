@@ -3,9 +3,10 @@
 Short runs are the advice of Biernacki, Celeux and Govaert (2003).
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from mmviz.core.problem import Array
 from mmviz.core.trace import Trace, best
@@ -13,9 +14,7 @@ from mmviz.fit.restarts import best_few
 from mmviz.fit.solver import Solver
 from mmviz.problems.families.mixture import Mixture
 
-ROUND = 10  # starts that are compared at a time
 SHORT_TOL = 1e-3
-SAME = 1e-5  # two runs agree if their log-likelihoods per case are this close
 CANDIDATES = 20  # short runs that are kept, in case the better ones go on to collapse
 
 
@@ -26,8 +25,12 @@ class Effort:
     Attributes
     ----------
     least, most : int
-        The number of starts. Between these two, the search ends as soon as `agreeing`
-        rounds have found the best maximum so far.
+        The number of starts. Between these two, the search ends as soon as `confirmations`
+        later rounds have confirmed the best run so far.
+    each_round : int
+        How many starts are compared at a time.
+    margin : float
+        Two runs agree if their log-likelihoods per case are this close.
     first_steps : int
         The length of the run from every start.
     promoted, more_steps : int
@@ -36,7 +39,9 @@ class Effort:
 
     least: int
     most: int
-    agreeing: int
+    confirmations: int = 0
+    each_round: int = 10
+    margin: float = 1e-5
     first_steps: int
     promoted: int
     more_steps: int
@@ -48,11 +53,16 @@ def search(
     solver: Solver,
     effort: Effort,
     sample: Mixture | None = None,
+    variations: Callable[[Array], Iterable[Array]] | None = None,
 ) -> Trace:
     """Solve from the most promising start, or from the next if that run collapses.
 
     If a `sample` of the cases is given, the short runs use it, and each longer run begins
     where the one before it ended. Otherwise the result records the whole run from its start.
+
+    Whenever there is a new best run, the next round takes its starts from the `variations`
+    of that run. A round confirms the best run if it reaches the same value, or if it tried
+    such variations and none did better.
     """
     if effort.most == 1:
         return solver.solve(problem, next(starts))
@@ -64,16 +74,20 @@ def search(
         return (r.x if sample and not r.broke_down else r.iterates[0] for r in runs)
 
     leaders: list[Trace] = []
-    winners: list[float] = []
-    for tried in range(0, effort.most, ROUND):
-        size = min(ROUND, effort.most - tried)
-        runs = best_few((first.solve(screen, x) for x in islice(starts, size)), size)
+    goal, confirmed, margin = -math.inf, -1, effort.margin * screen.counts.sum()
+    for tried in range(0, effort.most, effort.each_round):
+        size = min(effort.each_round, effort.most - tried)
+        varied = variations(leaders[0].x) if variations and confirmed == 0 else None
+        batch = islice(chain(varied or [], starts), size)
+        runs = best_few((first.solve(screen, x) for x in batch), size)
         runs = _solve_each(screen, points(runs), more, effort.promoted)
         leaders = best_few(leaders + runs, CANDIDATES)
-        winners += [] if best(runs).broke_down else [best(runs).value]
-        close = leaders[0].value - SAME * screen.counts.sum()
-        agreed = sum(value >= close for value in winners) >= effort.agreeing
-        if agreed and tried + size >= effort.least:
+        value = -math.inf if best(runs).broke_down else best(runs).value
+        if value > goal + margin:
+            goal, confirmed = value, 0
+        elif varied or value > goal - margin:
+            confirmed += 1
+        if confirmed >= effort.confirmations and tried + size >= effort.least:
             break
     return best(_solve_each(problem, points(leaders), solver, 1))
 

@@ -111,11 +111,21 @@ class _StandardMixture(GaussianMixture):
         super().__init__(table.columns[1:].T, k, table.counts, variance_floor)
         self.table, self._rounding, self._names = table, table.rounding, table.names
         # On large data, the last digits of x would take half of the time.
-        self.stop_on_objective = table.counts.sum() > LARGE
+        if (cases := float(table.counts.sum())) > LARGE:
+            self.stop_on_objective, self.scale = True, cases
+        self._latest: tuple[Array, Array] | None = None
 
     def surrogate(self, anchor: Array) -> "_WhitenedBound":
         """Take the E step."""
-        return _WhitenedBound(self, anchor)
+        g = _WhitenedBound(self, anchor)
+        self._latest = anchor, g.w
+        return g
+
+    def memberships(self, x: Array) -> Array:
+        """Return the responsibilities. A run that ended at x has computed them already."""
+        if self._latest is not None and np.array_equal(self._latest[0], x):
+            return self._latest[1].T
+        return _WhitenedBound(self, x).w.T
 
 
 class _WhitenedBound(Surrogate):
@@ -135,16 +145,18 @@ class _WhitenedBound(Surrogate):
         whiten[:, 1:, :1] = -self.inverse @ self.mu[:, :, None]
         peaks = (np.log(pi) + normal_log_peak(self.L))[:, None]
         self.value, self.moments = 0.0, np.zeros_like(whiten)
+        self.w = np.empty((k, len(table.counts)))
         width = max(BLOCK // (k * (d + 1)), 256)
         for i in range(0, len(table.counts), width):
             y, n = table.columns[:, i : i + width], table.counts[i : i + width]
             u = (whiten.reshape(-1, d + 1) @ y).reshape(k, d + 1, -1)
             log_joint = peaks - np.einsum("jai,jai->ji", u[:, 1:], u[:, 1:]) / 2
             top = log_joint.max(axis=0)
-            w = np.exp(np.maximum(log_joint - top, LOG_TINY))
-            total = w.sum(axis=0)
+            w = self.w[:, i : i + width]
+            total = np.exp(np.maximum(log_joint - top, LOG_TINY), out=w).sum(axis=0)
+            w /= total
             self.value += float(n @ (top + np.log(total)))
-            u *= np.sqrt(w * (n / total))[:, None]
+            u *= np.sqrt(w * n)[:, None]
             self.moments += u @ u.mT
 
     def __call__(self, x: Array) -> float:
