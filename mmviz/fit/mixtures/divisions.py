@@ -24,10 +24,8 @@ def divide_at_random(
     u = (y - mu[j]) @ invert_lower(L[j]).T
     case = u[rng.choice(len(y), p=share)]
     # Order the cases by their distance from a random one, or along a long axis.
-    if rng.random() < 0.5:
-        key = np.sum((u - case) ** 2, axis=1)
-    else:
-        key = (y - mu[j]) @ (L[j] @ case)
+    nearby = rng.random() < 0.5
+    key = np.sum((u - case) ** 2, axis=1) if nearby else (y - mu[j]) @ (L[j] @ case)
     cut = np.quantile(key, rng.uniform(0.1, 0.5), weights=share, method="inverted_cdf")
     return _divide(w, j, key <= cut)
 

@@ -56,6 +56,8 @@ class GaussianMixtureTrace(MixtureTrace):
         The responsibilities: the probability of each component, given each case.
     labels : ndarray of int
         The most probable component of each case.
+    n_parameters : int
+        The number of free parameters. The last weight is not free.
     """
 
     covariances: Array
@@ -150,6 +152,7 @@ def gaussian_mixture(
         covariances=covariances,
         memberships=memberships,
         labels=memberships.argmax(axis=1),
+        n_parameters=run.x.size - 1,
         _cases=len(y),
         _columns=Columns.of(data, y.shape[1]),
     )

@@ -25,6 +25,8 @@ class PoissonMixtureTrace(MixtureTrace):
     ----------
     weights, means : ndarray
         Of all k components, in the order of `x`.
+    n_parameters : int
+        The number of free parameters, 2 k - 1.
     """
 
     def _log_joint(self, data: ArrayLike) -> Array:
@@ -58,7 +60,8 @@ def poisson_mixture(
         The first k - 1 weights, and then the k means.
     restarts : int, optional
         How many starts to try: by default 10, or only `start` if that is given. Each gets
-        a short run, and the best is run to the end.
+        a short run, and the best is run to the end. The first is the best division of the
+        values into k intervals, and the next few add a component to a fit with k - 1.
     seed : int, numpy.random.Generator or None
         Seeds the random starts.
     tol, max_iter, accelerate, progress, warn
@@ -84,7 +87,11 @@ def poisson_mixture(
     starts = take_starts(given, poisson_starts(problem, generator(seed)), count)
     run = search(problem, starts, solver, replace(EFFORT, least=count, most=count))
     weights, means = problem.unpack(run.x.copy())
-    cases = float(problem.counts.sum())
-    return solver.report(
-        PoissonMixtureTrace.of(run, weights=weights, means=means, _cases=cases)
+    result = PoissonMixtureTrace.of(
+        run,
+        weights=weights,
+        means=means,
+        n_parameters=run.x.size,
+        _cases=float(problem.counts.sum()),
     )
+    return solver.report(result)

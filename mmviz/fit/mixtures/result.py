@@ -16,12 +16,8 @@ class MixtureTrace(Trace):
 
     weights: Array
     means: Array
+    n_parameters: int
     _cases: float
-
-    @property
-    def n_parameters(self) -> int:
-        """The number of free parameters. The last weight is not free."""
-        return self.x.size - (self.x.ndim == 2)
 
     @property
     def aic(self) -> float:
