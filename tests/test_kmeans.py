@@ -235,6 +235,24 @@ def test_screening_does_not_overlook_a_few_remote_rows(missing, loss):
     assert np.flatnonzero(labels == labels[-1]).tolist() == [13_998, 13_999]
 
 
+def test_screening_separates_many_close_clusters_in_many_columns():
+    y = blobs(18_000, 70, 40, spread=0.6)
+    truth = y.reshape(-1, 40, 70).mean(axis=0)
+    least = cluster.KMeans(40, init=truth, n_init=1).fit(y).inertia_
+    assert mmviz.kmeans(y, 40).value <= 1.0005 * least
+
+
+@both_losses
+@pytest.mark.parametrize("scale", [1e-95, 1, 1e95])
+def test_screening_copes_with_few_distinct_rows(loss, scale):
+    y = scale * (np.arange(9000) % 4) ** 2.0
+    assert mmviz.kmeans(y, 4, loss).value == 0
+    merged = 2250 * (
+        0.5 * scale**2 if loss == "l2" else scale
+    )  # 0 and 1 share a centre
+    assert mmviz.kmeans(y, 3, loss).value == pytest.approx(merged, rel=1e-9, abs=0)
+
+
 def test_a_weighted_sample_estimates_the_loss_of_all_rows():
     y = np.random.default_rng(0).standard_t(2, size=(20_000, 2))
     sample = importance_sample(Points(y), 3, 2000, np.random.default_rng(0))

@@ -49,8 +49,9 @@ def kmeans(
         The first centres, k by d. By default they are drawn by greedy k-means++.
     restarts : int, optional
         How many starts to try: by default 30, or only `start` if that is given. After the
-        first ten, or the first third, each is a variation on the best fit so far. On large
-        data the default is 20. They are then run on a sample, and the best few on all rows.
+        first ten, or the first third, each is a variation on the best fit so far. With more
+        than 8000 + 200 k rows the default is 20, of which six are independent. The starts
+        are then run on a sample, and the best few are continued on all the rows.
     seed : int, numpy.random.Generator or None
         The source of the random starts. None gives different ones each time.
     tol, max_iter, accelerate, progress, warn

@@ -25,22 +25,42 @@ def kmeans_plus_plus(points: Points, k: int, rng: np.random.Generator) -> Array:
     return centres
 
 
-def move_one(points: Points, centres: Array, rng: np.random.Generator) -> Array:
+def move_one(
+    points: Points, centres: Array, rng: np.random.Generator, trials: int = 4
+) -> Array:
     """Take a centre whose removal would cost little, and move it to where the fit is poor.
 
-    Lloyd's steps cannot do this: they never carry a centre across another cluster.
+    The place is the best of `trials` rows. Lloyd's steps cannot make such a move: they never
+    carry a centre across another cluster.
     """
-    k = len(centres)
-    gaps, costs = np.empty(len(points)), np.zeros(k)
-    for rows in points.blocks(k):
-        x = points.distances(centres, rows)
-        labels, gaps[rows] = x.argmin(axis=1), x.min(axis=1)
-        x[np.arange(len(x)), labels] = np.inf
-        rise = x.min(axis=1) - gaps[rows]  # in a row's loss, if its centre is removed
-        costs += np.bincount(labels, points.weights[rows] * rise, k)
+    spare, _, gaps = _spare_centre(points, centres, rng)
     moved = centres.copy()
-    spare = np.argmin(costs * np.sqrt(rng.exponential(size=k)))  # with some noise
-    moved[spare] = _next_centre(points, gaps, 4, rng, _any_values(points, rng))[0]
+    moved[spare] = _next_centre(points, gaps, trials, rng, _any_values(points, rng))[0]
+    return moved
+
+
+def split_one(points: Points, centres: Array, rng: np.random.Generator) -> Array:
+    """Take a centre whose removal would cost little, and use it to split a large cluster.
+
+    With many columns this does better than `move_one`: a centre that is put on a row is then
+    so far from all other rows that it attracts none.
+    """
+    spare, labels, gaps = _spare_centre(points, centres, rng)
+    losses = np.bincount(labels, points.weights * gaps, len(centres))
+    losses[spare] = 0
+    if not losses.any():
+        return centres
+    k = np.argmax(losses * rng.uniform(0.6, 1, len(centres)))  # one of the largest
+    rows = np.flatnonzero(labels == k)
+    r, weights = points.residuals(centres[k], rows), points.weights[rows]
+    axis = r[_draw(weights * gaps[rows], 1, rng)[0]]
+    for _ in range(4):  # the power method, for the cluster's first principal axis
+        axis = (weights * (r @ (axis / abs(axis).max()))) @ r
+    axis /= abs(axis).max()
+    # The two halves have their centres at about the mean absolute deviation along it.
+    offset = axis * np.average(abs(r @ axis), weights=weights) / (axis @ axis)
+    moved = centres.copy()
+    moved[k], moved[spare] = centres[k] - offset, centres[k] + offset
     return moved
 
 
@@ -75,6 +95,24 @@ def importance_sample(
     chances = np.minimum(1, size / 2 * (1 / n + misfits / (misfits.sum() or 1.0)))
     rows = np.flatnonzero(rng.random(n) < chances)
     return points.sample(rows, 1 / chances[rows])
+
+
+def _spare_centre(
+    points: Points, centres: Array, rng: np.random.Generator
+) -> tuple[int, Labels, Array]:
+    """Choose a centre whose removal would raise the loss little, with some randomness.
+
+    Return it, each row's nearest centre, and the distance to that centre.
+    """
+    n, k = len(points), len(centres)
+    labels, gaps, costs = np.empty(n, np.intp), np.empty(n), np.zeros(k)
+    for rows in points.blocks(k):
+        x = points.distances(centres, rows)
+        labels[rows], gaps[rows] = x.argmin(axis=1), x.min(axis=1)
+        x[np.arange(len(x)), labels[rows]] = np.inf
+        rise = x.min(axis=1) - gaps[rows]  # in a row's loss, if its centre is removed
+        costs += np.bincount(labels[rows], points.weights[rows] * rise, k)
+    return int(np.argmin(costs * np.sqrt(rng.exponential(size=k)))), labels, gaps
 
 
 def _next_centre(
