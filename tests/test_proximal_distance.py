@@ -1,9 +1,11 @@
 """The proximal distance algorithm, against closed forms and SciPy."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linprog, nnls
+from scipy.optimize import brentq, linprog, nnls
 
 import mmviz
 from mmviz import Ball, Box, Hyperplane, ProximalDistance, proximal_distance
@@ -23,6 +25,14 @@ def least_squares(A, b):
     return (
         lambda x: np.sum((A @ x - b) ** 2) / 2,
         lambda y, t: V @ (V.T @ (y + t * b @ A) / (1 + t * w)),
+    )
+
+
+def ridge(A, b):
+    """Return the same pair, with a prox that stays accurate for columns in any units."""
+    return (
+        lambda x: np.sum((A @ x - b) ** 2) / 2,
+        lambda y, t: np.linalg.solve(np.eye(len(y)) + t * A.T @ A, y + t * b @ A),
     )
 
 
@@ -82,6 +92,10 @@ def test_the_trace_records_each_value_at_its_own_rho():
     ]
     np.testing.assert_allclose([*again, f(trace.x)], trace.values)
     assert last == np.inf
+    assert ProximalDistance(f, prox, Ball(), 7).objective(trace.x) == pytest.approx(
+        trace.value
+    )
+    assert pickle.loads(pickle.dumps(trace)).value == trace.value
     assert np.linalg.norm(trace.x) <= 1 + 1e-15
     rises, same = np.diff(again), np.diff(rhos) == 0
     assert rises[same].max() < 1e-12 < rises[~same].max()
@@ -131,6 +145,76 @@ def test_columns_in_very_different_units():
     np.testing.assert_allclose(trace.x, nnls(A, b)[0], atol=1e-7)
 
 
+@pytest.mark.parametrize("decades", [3, 6, 8])
+@pytest.mark.parametrize("spread", [np.linspace(0, 1, 10), np.arange(10) % 2])
+@pytest.mark.parametrize("seed", range(4))
+def test_nonnegative_least_squares_in_unlike_units(decades, spread, seed):
+    rng = np.random.default_rng(seed)
+    Z, units = rng.normal(size=(50, 10)) + seed, 10.0 ** (decades * (spread - 0.5))
+    b = Z @ (rng.normal(size=10) + 0.5) + rng.normal(size=50)
+    trace = proximal_distance(*ridge(Z * units, b), Box(0), np.full(10, seed % 2))
+    np.testing.assert_allclose(trace.x * units, nnls(Z, b)[0], atol=1e-5)
+    assert trace.n_iter < 5000
+
+
+@pytest.mark.parametrize("build", [least_squares, ridge])
+@pytest.mark.parametrize("seed", range(4))
+def test_least_squares_with_more_unknowns_than_equations(build, seed):
+    rng = np.random.default_rng(seed)
+    A, b = rng.normal(size=(8, 14)) * np.logspace(0, 2, 14), rng.normal(size=8)
+    trace = proximal_distance(*build(A, b), Box(0), np.zeros(14))
+    np.testing.assert_allclose(A @ trace.x, A @ nnls(A, b)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [2, 10, 60])
+@pytest.mark.parametrize("condition", [1e2, 1e6, 1e10])
+def test_a_badly_conditioned_quadratic_in_a_ball(size, condition):
+    h, c = np.geomspace(1, condition, size), np.linspace(1, 3, size)
+    log_mu = brentq(lambda s: np.linalg.norm(h * c / (h + np.exp(s))) - 1, -30, 40)
+    trace = proximal_distance(*quadratic(c, h), Ball(), np.zeros(size))
+    np.testing.assert_allclose(trace.x, h * c / (h + np.exp(log_mu)), atol=2e-6)
+
+
+def test_a_linear_objective_in_unlike_units():
+    c = np.array([1e5, -1e-5, 1])
+    trace = proximal_distance(
+        lambda x: c @ x, lambda y, t: y - t * c, Box(-1, 1), np.zeros(3)
+    )
+    np.testing.assert_allclose(trace.x, [-1, 1, -1])
+
+
+def test_a_problem_too_large_for_newton_stops_early_and_the_remedy_works():
+    units, c = np.logspace(0, 5, 1001), np.random.default_rng(0).normal(size=1001)
+    start = np.zeros(1001)
+    with pytest.warns(mmviz.ConvergenceWarning, match="stopped early.*Rescale"):
+        trace = proximal_distance(
+            *quadratic(c / units, units**2), Hyperplane(units, 5), start
+        )
+    assert trace.n_iter < 50_000
+    trace = proximal_distance(*quadratic(c), Hyperplane(np.ones(1001), 5), start)
+    np.testing.assert_allclose(trace.x, c - (c.sum() - 5) / 1001, atol=1e-6)
+
+
+def test_steps_lost_in_rounding_are_not_mistaken_for_convergence():
+    c = np.linspace(1, 2, 1001)
+    with pytest.warns(mmviz.ConvergenceWarning, match="lost in rounding"):
+        proximal_distance(*quadratic(c), Box(0), np.ones(1001), rho=1e18)
+
+
+def test_indefinite_quadratics_on_a_sphere_end_at_the_minimum():
+    for seed in [39, 43, 59, 83, 138, 139, 249, 271, 280]:  # the first rho is too small
+        rng = np.random.default_rng(seed)
+        size = rng.integers(2, 8)
+        a = rng.normal(size=size) * 10 ** rng.uniform(0, 2, size)
+        trace = proximal_distance(
+            lambda x, a=a: -a @ x**2 / 2,
+            lambda y, t, a=a: y / (1 - t * a),
+            mmviz.Sphere(),
+            rng.normal(size=size),
+        )
+        assert trace.value == pytest.approx(-a.max() / 2)
+
+
 def test_a_barrier_in_f():
     counts = np.array([1.0, 2, 3])
     trace = proximal_distance(
@@ -173,6 +257,22 @@ def test_units_and_origin_do_not_matter(unit, offset, height):
     problem = quadratic(np.array([3, 1]) * unit + offset, np.array([1, 5]) * height)
     trace = proximal_distance(*problem, Hyperplane([1, 1], 2 * offset), [offset] * 2)
     np.testing.assert_allclose((trace.x - offset) / unit, [-1 / 3, 1 / 3], atol=1e-5)
+
+
+@pytest.mark.parametrize("offset", [0, 1e4, 1e6, 1e8, 1e10])
+@pytest.mark.parametrize("condition", [1, 5, 1e2, 1e4])
+@pytest.mark.parametrize("size", [2, 3, 10, 40])
+def test_an_offset_costs_only_the_digits_that_rounding_takes(offset, condition, size):
+    rng = np.random.default_rng(size)
+    h, c = np.geomspace(1, condition, size), rng.integers(-20, 20, size) / 8
+    plane = Hyperplane(np.ones(size), size * offset)
+    expected = c - c.sum() / (h * np.sum(1 / h))
+    for distance in 0, 1, 3:
+        start = offset + distance * rng.normal(size=size)
+        trace = proximal_distance(*quadratic(c + offset, h), plane, start)
+        np.testing.assert_allclose(
+            trace.x - offset, expected, rtol=0, atol=1e-5 + 1e-13 * offset
+        )
 
 
 @pytest.mark.parametrize("kind", [list, np.array, np.float32, pd.Series])

@@ -39,6 +39,7 @@ def test_every_k_of_a_correlation_matrix(k):
     x = trace.x
     assert trace.value == pytest.approx(optimum(A, k))
     assert (x @ x, x @ A @ x) == pytest.approx((1, trace.value))
+    assert SparseEigenvector(A, k).objective(x) == pytest.approx(-trace.value / 2)
     assert trace.residual == pytest.approx(np.linalg.norm(A @ x - trace.value * x))
     assert list(trace.support) == list(np.flatnonzero(x))
     assert len(trace.support) == k

@@ -1,4 +1,4 @@
-"""Solve the optimality conditions of a constrained minimum by Newton's method.
+"""Solve the optimality conditions of a constrained minimum.
 
 A point x of the set C is stationary if the gradient g of f there is normal to C. For any
 t > 0, that says x = P(x - t g) and x = prox(x + t g, t). With z = x - t g, the two become
@@ -7,7 +7,8 @@ one equation, whose solutions are the fixed points of Douglas-Rachford splitting
     R(z) = P(z) - prox(2 P(z) - z, t) = 0.
 
 It holds exactly at a finite t, whereas the penalty is exact only as 1 / t grows without
-bound. And Newton's method, unlike MM, does not slow down when f is badly conditioned.
+bound. The splitting itself is cheap, and fast when f is well conditioned. Newton's method
+needs a Jacobian, but does not slow down when f is badly conditioned.
 """
 
 import math
@@ -21,7 +22,8 @@ from mmviz.problems.proximal_distance import ProximalDistance
 
 MAX_SIZE = 1000  # unknowns; a Jacobian takes one call of prox for each
 MAX_JACOBIANS = 12  # in one attempt
-MAX_STEPS = 60  # in one attempt; most reuse a Jacobian
+MAX_STEPS = 200  # in one attempt
+RELAXATION = 1.6  # on a convex problem, the splitting converges for any value below 2
 
 
 class DouglasRachford:
@@ -42,6 +44,16 @@ class DouglasRachford:
         self.calls += 1
         x = self.problem.constraint.nearest(z)
         return x - self.problem.prox(2 * x - z, 1 / self.problem.rho)
+
+    def splitting(self, z: Array) -> Iterator[Array]:
+        """Yield the relaxed Douglas-Rachford iterates, for as long as they converge fast."""
+        lengths = []
+        for _ in range(MAX_STEPS):
+            lengths.append(norm(r := self.residual(z)))
+            if len(lengths) > 4 and not lengths[-1] < lengths[-5] / 2:
+                return
+            z = z - RELAXATION * r
+            yield z
 
     def newton(self, z: Array, scale: float) -> Iterator[Array]:
         """Yield Newton's iterates from z. They need not converge.
@@ -66,7 +78,8 @@ class DouglasRachford:
     def at_saddle(self) -> bool:
         """Say whether the last Jacobian shows a direction along C in which f falls.
 
-        If f and C are convex, no eigenvalue has a negative real part.
+        If f and C are convex, no eigenvalue has a negative real part. The splitting
+        needs no such test, because it moves away from a saddle.
         """
         return bool(np.linalg.eigvals(self.jacobian).real.min() < -1e-7)
 

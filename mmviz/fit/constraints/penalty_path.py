@@ -36,7 +36,7 @@ class PenaltyPath:
     The minimizer at rho is x + a/rho + b/rho^2 + ..., where x is the constrained one.
     Richardson's extrapolation cancels a, b, ... in turn. That series holds only when rho
     is above the largest curvature of f, and MM is fast only when rho is not far above
-    the least. So Newton's method also tries to finish from each estimate.
+    the least. So each estimate is also a start for solving the optimality conditions.
 
     Attributes
     ----------
@@ -53,6 +53,7 @@ class PenaltyPath:
     ) -> None:
         self.problem, self.probe, self.project = problem, probe, probe.project
         self.tol, self.stage_steps = tol, stage_steps
+        self.least_rho = probe.rho or problem.rho  # a tenth of the least curvature of f
         self.current = Stage(problem, problem.rho)
         self.orders: list[Array] = []  # the last row of Richardson's table
         self.estimates = [self.project(probe.start)]
@@ -80,26 +81,30 @@ class PenaltyPath:
         size, travelled = norm(x), max(norm(x - origin) for origin in self.origins)
         # |x| is too large if the data have an offset, and |x - start| if the start is far.
         self.scale = min(travelled, size or math.inf)
-        self.allowed = self.tol * self.scale + NOISE * max(size, travelled)
+        self.allowed = self.tol * self.scale + 32 * EPS * size + NOISE * travelled
         self.credit += 2 * self.current.updates
         self.slow = self.current.updates >= self.stage_steps
         if len(self.orders) == 1:
             self.lower_bound = self.current.objective(minimizer)
-            if not self.slow:
-                return False
+            if not self.slow and norm(limit - x) > self.allowed:
+                return False  # the constraint binds, so one stage says too little
 
         # A step is the error times about h / rho, where h is the least curvature of f.
         # So this error is lost in rounding, and later stages only seem to agree.
-        unseen = EPS * size * rho / (10 * (self.probe.rho or self.problem.rho))
-        stuck = self.slow or unseen > 10 * self.allowed
+        unseen = EPS * size * rho / (10 * self.least_rho)
+        if unseen > 10 * self.allowed:
+            return True
         self.settled = (
-            not stuck
+            not self.slow
             and norm(limit - before) <= self.allowed
             and self._is_stationary(limit, gradient, self.tol)
         )
-        if not self.settled and x.size <= MAX_SIZE and (stuck or self.credit >= x.size):
-            self._try_newton(x - gradient / rho)
-        return self.settled or stuck
+        if not self.settled:
+            # A Jacobian takes n calls of prox, and its inverse takes time like n^3.
+            last_chance = self.slow or unseen > self.allowed
+            affordable = last_chance or self.credit >= x.size * (1 + x.size / 50)
+            self._finish(x - gradient / rho, newton=affordable and x.size <= MAX_SIZE)
+        return self.settled or self.slow
 
     def _extrapolate(self, minimizer: Array) -> Array:
         """Estimate the limit of the minimizers, and of the gradient of f at them."""
@@ -117,7 +122,9 @@ class PenaltyPath:
         """
         f, rho = self.problem.f, self.current.rho
         w = self.problem.prox(x + gradient / rho, 1 / rho)
-        if not norm(w - x) <= self.allowed:
+        # Where f curves little, this step is much shorter than the error in x.
+        allowed = self.allowed * min(1, 10 * self.least_rho / rho) + 8 * EPS * norm(x)
+        if not norm(w - x) <= allowed:
             return False
         # Where f curves sharply, a short distance can still change it greatly. So f at
         # the answer must also lie on its tangent at w, to within tol times the amount
@@ -127,26 +134,27 @@ class PenaltyPath:
         excess = abs(height - f(w) - float(np.vdot(gradient, x - w)))
         allowed = tol * abs(height - self.lower_bound) + SLACK * abs(height)
         allowed += NOISE * float(np.vdot(abs(gradient), abs(x)))
+        allowed += self.least_rho * (self.tol * self.scale) ** 2  # if that amount is 0
         return math.isfinite(excess) and (
             excess <= allowed or excess <= allowed + 4 * noise(f, x)
         )
 
     @np.errstate(all="ignore")
-    def _try_newton(self, z: Array) -> None:
+    def _finish(self, z: Array, newton: bool) -> None:
         """Settle on a solution of the optimality conditions, if a good one is found."""
-        rho, old = self.current.rho, z
+        rho, old = self.current.rho, self.estimates[-1]
         equation = DouglasRachford(self.current)
         with suppress(Exception):  # z is a guess, and a user's function may fail there
-            for new in equation.newton(z, self.scale or 1.0):
+            scale = self.scale or 1.0
+            for new in equation.newton(z, scale) if newton else equation.splitting(z):
                 x = self.project(new)
-                if norm(x - self.project(old)) <= self.allowed and self._is_stationary(
-                    x, rho * (x - new), self.tol**2
-                ):
+                close = norm(x - old) <= self.allowed
+                if close and self._is_stationary(x, rho * (x - new), self.tol**2):
                     self.settled = not equation.at_saddle() and self._improves(x)
                     self.estimates += [x] if self.settled else []
                     break
-                old = new
-        self.credit -= equation.calls
+                old = x
+        self.credit -= equation.calls if newton else 0
 
     def _improves(self, x: Array) -> bool:
         """Say whether x is as good as the last estimate. Another local minimum may not be."""

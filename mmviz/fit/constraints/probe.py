@@ -15,6 +15,7 @@ STRIDE = 6  # decades that the search skips at once, while steps have no effect
 PATIENCE = (
     16  # the search ends after this many decades in which the step hardly changes
 )
+KRYLOV = 20  # the most directions in which to look for negative curvature
 NOISE = 256 * EPS  # a shorter move, relative to the point, may be rounding error
 
 
@@ -46,6 +47,33 @@ class Probe:
             return False
         return self.in_domain(b, rho) and self.f(b) < self.f(a) < self.f(y)
 
+    @np.errstate(all="ignore")
+    def has_minimum(self, rho: float) -> bool:
+        """Say whether prox gives a minimum of f(x) + rho |x - y|^2 / 2.
+
+        If f curves downward by more than rho, a formula for prox gives a saddle instead.
+        Its derivative then has a negative eigenvalue, which Lanczos's method looks for.
+        """
+        y = self.project(self.start)
+        if (x := self._step(y, 1 / rho)) is None:
+            return False
+        h = 1e-3 * (norm(x - y) or norm(y) or 1.0)
+        basis, images = np.empty((0, y.size)), []
+        v = np.random.default_rng(0).normal(size=y.size)
+        for _ in range(min(y.size, KRYLOV)):
+            length = norm(v)
+            v = v - basis @ v @ basis
+            if not norm(v) > 1e-6 * length:
+                break
+            basis = np.vstack([basis, v / norm(v)])
+            v = np.ravel(self.prox(y + h * basis[-1].reshape(y.shape), 1 / rho) - x) / h
+            images.append(v)
+        slopes = basis @ np.nan_to_num(images).T
+        values, vectors = np.linalg.eigh(slopes + slopes.T)
+        d = h * (vectors[:, 0] @ basis).reshape(y.shape)
+        bend = self.f(x + d) + self.f(x - d) - 2 * self.f(x) + rho * h**2
+        return not (values[0] < 0 and bend < -NOISE * abs(self.f(x)))
+
     def in_domain(self, x: Array, rho: float) -> bool:
         """Say whether x meets any constraints that prox enforces by itself."""
         noise = NOISE * max(norm(x), norm(self.start))
@@ -66,16 +94,19 @@ class Probe:
         found = fallback = None
         last = np.zeros(2)  # the gain in the length of the step, and of its projection
         paused = resumed = np.zeros(2, bool)
-        idle = 0
-        for t, gains, reach in self._gains():
+        idle, last_fall = 0, 0.0
+        for t, gains, fall, reach in self._gains():
             if gains is None:
                 if found or last[1]:
-                    return found or t / 10
+                    return t / 10 if found is None or resumed.all() else found
                 last = np.zeros(2)
                 continue
             if 0 < 15 * last[0] < gains[0] and not paused[0]:
                 return found or t / 10  # f is concave, so a longer step has no minimum
-            gaining = paused & (gains > last / 2)
+            # Where f is constant, rounding error in prox also grows with t. But along a
+            # true slope, t times the fall in f keeps up with the square of the gain.
+            gaining = paused & (gains > last / 2) & (t * fall > last_fall / 4)
+            last_fall = t * fall
             if (resumed & ~gaining).any():
                 found = t / 10
             paused, resumed, last = paused | (gains < 2 * last), gaining, gains
@@ -87,8 +118,8 @@ class Probe:
                 fallback = t  # a linear f never stops, but its step is now as long as x
         return found or fallback
 
-    def _gains(self) -> Iterator[tuple[float, Array | None, float]]:
-        """Yield t, how far the step and its projection have moved, and the size of x.
+    def _gains(self) -> Iterator[tuple[float, Array | None, float, float]]:
+        """Yield t, the moves of the step and its projection, the fall in f, and |x|.
 
         The moves are None if they come from error in prox, and not from the slope of f.
         """
@@ -107,8 +138,11 @@ class Probe:
             cost = float(np.vdot(x - old, x + old - 2 * y)) / (2 * t)
             along = norm(p - p_old)
             gains = np.array([move, along if along > noise else 0.0])
-            valid = move > noise and f_old - f_x > cost
-            yield t, gains if valid else None, max(start_size, old_size)
+            size_of_x = max(start_size, old_size)
+            if move <= noise or not f_old - f_x > cost - NOISE * abs(f_old):
+                yield t, None, 0.0, size_of_x
+            elif f_old - f_x > cost + NOISE * abs(f_old):  # or else f cannot tell
+                yield t, gains, f_old - f_x, size_of_x
 
     def _first_decade(self, y: Array) -> int:
         """Skip the values of t that are too small to change y or f."""

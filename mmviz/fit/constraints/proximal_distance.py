@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmviz.core.inputs import as_positive, require_moderate
-from mmviz.core.problem import Array
 from mmviz.core.trace import Status, Trace
 from mmviz.fit.constraints.penalty_path import GROWTH, PenaltyPath
 from mmviz.fit.constraints.probe import Probe
@@ -60,9 +59,9 @@ def proximal_distance(
 
     Each stage minimizes f(x) + rho dist(x, C)^2 / 2 to convergence, and then rho grows
     fourfold. The stages' minimizers are extrapolated to rho = infinity, and projected.
-    With up to 1,000 unknowns, Newton's method on the optimality conditions may finish
-    from that estimate. If f and the set are convex, the answer is the constrained
-    minimum. If not, it is a local one.
+    From that estimate the fit also tries to solve the optimality conditions, by
+    Douglas-Rachford splitting or, with up to 1,000 unknowns, by Newton's method. If f and
+    the set are convex, the answer is the constrained minimum. If not, it is a local one.
 
     Parameters
     ----------
@@ -78,7 +77,8 @@ def proximal_distance(
     rho : float, optional
         The first weight. By default it is found by trying steps of every length, which
         works for any units that put it between 1e-80 and 1e80. If f curves downward,
-        prox exists only above some rho, which the search can miss: pass a safe one.
+        prox exists only above some rho. The search tests for that, but with more than 20
+        unknowns the test can miss it: pass a safe one.
     tol, max_iter, accelerate, progress, warn
         As in `solve`. The steps that a stage needs grow with rho and with the condition
         number of f. If one stage takes 10,000 steps, or a twentieth of `max_iter` if
@@ -106,14 +106,15 @@ def proximal_distance(
     x = x if probe.in_domain(x, first) else probe.onto_domain(x, first)
     if not math.isfinite(problem.f(x)):
         raise ValueError(f"f is {problem.f(x)} at start; start where it is finite")
-    trials = [ProximalDistance(f, prox, constraint, first * 4**i) for i in range(5)]
-    safe = (trial for trial in trials if rho is not None or _has_minima(trial, x))
-    problem = next(safe, trials[0])
+    if rho is None:
+        safe = filter(probe.has_minimum, (first * GROWTH**i for i in range(10)))
+        first = next(safe, first)
+    problem = ProximalDistance(f, prox, constraint, first)
 
-    unbounded = probe.unbounded(problem.rho)
+    unbounded = probe.unbounded(first)
     steps = int(max(STAGE_STEPS, max_iter // 20))
     path = PenaltyPath(problem, probe, tol, steps)
-    schedule = problem.rho * GROWTH ** np.arange(STAGES)
+    schedule = first * GROWTH ** np.arange(STAGES)
     run = solver.at_most(0 if unbounded else max_iter).anneal(
         path.stage, schedule, x, steps=steps, until=path.add
     )
@@ -121,8 +122,8 @@ def proximal_distance(
     # A stage that was cut short spoils the extrapolation, so an earlier one may be best.
     x = path.estimates[-1] if path.settled else min(path.estimates, key=problem.f)
     if path.settled and not math.isfinite(problem.f(x)):
-        x = probe.onto_domain(x, problem.rho)  # x lies just outside the domain of f
-    feasible = path.settled or probe.in_domain(x, problem.rho)
+        x = probe.onto_domain(x, first)  # x lies just outside the domain of f
+    feasible = path.settled or probe.in_domain(x, first)
     status, message = _verdict(run, path, unbounded, feasible, max_iter)
     result = ProximalDistanceTrace.of(
         ending_at(run, x, problem.f(x), math.inf),
@@ -169,19 +170,3 @@ def _verdict(
         f"answer has not settled. {RESCALE} If x is far from 0, move the origin near it. "
         "If you passed rho, pass a smaller one."
     )
-
-
-@np.errstate(all="ignore")
-def _has_minima(problem: ProximalDistance, start: Array) -> bool:
-    """Say whether the first few steps lower their surrogates.
-
-    If f curves downward by more than rho, a formula for prox gives a saddle instead.
-    """
-    g = problem.surrogate(start)
-    height = abs(g.value)
-    for _ in range(19):
-        x = g.optimize()
-        if not g(x) <= g.value + 1e-6 * (abs(g.value) + height):
-            return False
-        g = problem.surrogate(x)
-    return True

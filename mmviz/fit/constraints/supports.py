@@ -16,18 +16,20 @@ class Swaps(Problem):
     """The problem of minimizing -x'Ax / 2 at the projection of x on the sparse sphere.
 
     Its surrogate is the objective itself on the supports within one swap of the anchor's,
-    and infinity elsewhere: a crude bound, but a bound.
+    and infinity elsewhere, so it is a valid upper bound.
     """
 
     stop_on_objective = True  # a repeated eigenvalue has many eigenvectors
 
     def __init__(self, A: Array, k: int) -> None:
-        self.A, self.k, self.sphere = A, k, SparseSphere(k)
+        self.A, self.k = A, k
+        self._solved: dict[bytes, Array] = {}  # different starts meet the same supports
 
     def objective(self, x: Array) -> float:
         """Evaluate -x'Ax / 2 at the projection."""
-        x = self.sphere.nearest(x)
-        return -float(x @ self.A @ x) / 2
+        support = self.support(x)
+        p = SparseSphere(self.k).nearest(x[support])
+        return -float(p @ self.A[support[:, None], support] @ p) / 2
 
     def surrogate(self, anchor: Array) -> Surrogate:
         """Rule out all supports but the anchor's and its neighbours."""
@@ -36,6 +38,12 @@ class Swaps(Problem):
     def support(self, x: Array) -> NDArray[np.intp]:
         """List the coordinates that the projection keeps."""
         return np.sort(np.argsort(-np.abs(x), kind="stable")[: self.k])
+
+    def improve(self, support: NDArray[np.intp]) -> Array:
+        """Return the top eigenvector on this support, or on a better one a swap away."""
+        if (key := support.tobytes()) not in self._solved:
+            self._solved[key] = _improve(self.A, support)
+        return self._solved[key].copy()
 
 
 @dataclass(eq=False)
@@ -49,16 +57,19 @@ class _Neighbourhood(Surrogate):
         return self.problem.objective(x) if len(new) <= 1 else math.inf
 
     def optimize(self) -> Array:
-        A, support = self.problem.A, self.problem.support(self.anchor)
-        values, vectors = np.linalg.eigh(A[support][:, support])
-        swapped = _swap(A, support, values, vectors)
-        if swapped is not None:
-            rivals, their_vectors = np.linalg.eigh(A[swapped][:, swapped])
-            if rivals[-1] > values[-1]:
-                support, vectors = swapped, their_vectors
-        x, top = np.zeros(len(A)), vectors[:, -1]
-        x[support] = top * np.sign(top[np.abs(top).argmax()]) + 0.0  # never -0.0
-        return x
+        return self.problem.improve(self.problem.support(self.anchor))
+
+
+def _improve(A: Array, support: NDArray[np.intp]) -> Array:
+    values, vectors = np.linalg.eigh(A[support[:, None], support])
+    swapped = _swap(A, support, values, vectors)
+    if swapped is not None:
+        rivals, their_vectors = np.linalg.eigh(A[swapped[:, None], swapped])
+        if rivals[-1] > values[-1]:
+            support, vectors = swapped, their_vectors
+    x, top = np.zeros(len(A)), vectors[:, -1]
+    x[support] = top * np.sign(top[np.abs(top).argmax()]) + 0.0  # never -0.0
+    return x
 
 
 def _swap(
