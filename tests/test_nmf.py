@@ -63,6 +63,13 @@ def test_under_a_large_offset_the_fit_is_the_best_of_its_rank(shape, offset):
     assert fit.x.min() >= 0
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+def test_columns_in_very_different_units(transposed):
+    V = load_wine().data.T if transposed else load_wine().data
+    floor = np.sum(np.linalg.svd(V, compute_uv=False)[6:] ** 2)
+    assert nmf(V, 6, restarts=1).value < 1.01 * floor
+
+
 def test_restarts_improve_on_a_start():
     start = np.ones((32, 3))  # multiplicative updates never separate equal components
     alone = nmf(sample(), 3, start=start, accelerate=None).value

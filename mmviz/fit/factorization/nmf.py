@@ -1,22 +1,21 @@
 """Fit a nonnegative factorization: its starts, its runs and its result."""
 
-import math
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from mmviz.core.inputs import require_nonnegative
 from mmviz.core.problem import Array
-from mmviz.core.rounding import norm
 from mmviz.core.settings import MAX_ITER
 from mmviz.core.trace import Trace, best
 from mmviz.fit.columns import Columns
 from mmviz.fit.factorization.compact import CompactTrace
 from mmviz.fit.factorization.coordinate_descent import finish
+from mmviz.fit.factorization.nmf_starts import special_starts
 from mmviz.fit.restarts import Seed, count_starts, generator, take_starts
 from mmviz.fit.solver import Solver
+from mmviz.numerics.nonnegative import nonnegative_fits
 from mmviz.problems.nmf import NMF
 
 MULTIPLICATIVE_STEPS = 3  # before coordinate descent takes over
@@ -43,19 +42,9 @@ class NMFTrace(CompactTrace):
 
         Named columns are matched by name.
         """
-        from scipy.optimize import nnls
-
         rows = self._columns.read(V, "V")
         require_nonnegative(rows, "V", V)
-        lengths = np.linalg.norm(self.H, axis=1)
-        lengths[lengths == 0] = 1
-        # With H' = QR, each row is a problem in `rank` equations, however wide V is.
-        Q, R = np.linalg.qr(self.H.T / lengths)
-        targets = rows @ Q
-        sizes = np.abs(targets).max(axis=1, keepdims=True)
-        targets /= np.where(sizes > 0, sizes, 1)
-        W = np.array([nnls(R, b, maxiter=30 * len(R))[0] for b in targets])
-        return np.asarray(W * sizes / lengths)
+        return nonnegative_fits(self.H.T, rows)
 
 
 def nmf(
@@ -85,8 +74,8 @@ def nmf(
     restarts : int, optional
         How many starts to try. By default only `start` if that is given; otherwise 4 for up
         to 25,000 cells, and 1 beyond 50,000. If the rows are nearly parallel, as under a
-        large offset, random starts converge slowly. The first start then comes from the
-        singular value decomposition.
+        large offset or with columns in very different units, random starts converge
+        slowly. The first two then come from singular vectors and from chosen columns.
     seed : int, Generator or None
         Seeds the starts.
     tol, max_iter, progress, warn
@@ -126,12 +115,10 @@ def nmf(
         if problem.total and not W.sum(axis=0) @ H.sum(axis=1):
             raise ValueError("start has W H = 0, and could never move")
 
-    singular, scale = None, None
-    if (given is None or count > 1) and problem.rank > 1 and _nearly_parallel(problem):
-        singular = _singular_start(problem.V, problem.rank)
-        if singular.min() < 0:
-            singular = problem.repair(singular)
-        else:
+    special, scale = [], None
+    if given is None or count > 1:
+        special, optimal = special_starts(problem)
+        if optimal:
             # No product of this rank fits better. Its error may be mostly rounding error,
             # so changes are measured against the sum of squares of V instead.
             count, scale = count_starts(restarts, start, 1), problem.total
@@ -143,36 +130,6 @@ def nmf(
         return finish(plain.solve(problem, x), problem, solver, scale)
 
     random = (problem.random_start(rng) for _ in range(count))
-    starts = take_starts(given, take_starts(singular, random, count), count)
+    starts = take_starts(given, chain(special, random), count)
     columns = Columns.of(V, problem.V.shape[1])
     return solver.report(NMFTrace.of(best(map(run, starts)), _columns=columns))
-
-
-def _nearly_parallel(problem: NMF) -> bool:
-    """Say whether multiples of the mean row hold nine tenths of the sum of squares."""
-    mean = np.ones(len(problem.V)) @ problem.V / len(problem.V)
-    return norm(problem.V @ mean) > math.sqrt(0.9 * problem.total) * norm(mean)
-
-
-def _singular_start(V: Array, rank: int) -> Array:
-    """Return the best factors of any sign, rotated to share the leading pair equally.
-
-    The leading singular vectors are nonnegative. If their singular value is far above the
-    others, then these factors are nonnegative too, and so they are optimal.
-    """
-    from scipy.sparse.linalg import svds
-
-    size = min(V.shape)
-    s: Any  # the two routines' stubs disagree on its precision
-    if size > max(200, 10 * rank):
-        guess = np.random.default_rng(0).normal(size=size)
-        U, s, Vt = svds(V / V.max(), rank, v0=guess)
-        s *= V.max()
-    else:
-        U, s, Vt = np.linalg.svd(V, full_matrices=False)
-    top = np.argsort(-s)[:rank]
-    x = np.vstack([U[:, top], Vt[top].T]) * np.sqrt(s[top])
-    x *= np.sign(x[np.abs(x).argmax(axis=0), np.arange(rank)])
-    # A Householder reflection takes the first axis to the diagonal.
-    normal = np.eye(rank)[0] - rank**-0.5
-    return np.asarray(x - 2 * np.outer(x @ normal, normal) / (normal @ normal))
