@@ -26,7 +26,7 @@ from mmviz.problems.quantile import (
 
 REACH = 1e4  # a row or a response this many typical sizes away counts as remote
 SMOOTHINGS = np.array([0.1, 0.01])  # of each stage, relative to the mean loss
-STEPS = 3  # in each stage; more would cost more time than they save the simplex method
+STEPS = 2  # in each stage; more would cost more time than they save the simplex method
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -104,7 +104,8 @@ def quantile_regression(
             z = design.coordinates(
                 as_vector(start, "start", len(known)) - known, level=level
             )
-        trace = _fit(design, rest / divisors, q, z, solver)
+        limit = _limit(rest)
+        trace = _fit(design, rest / divisors, q, limit, z, solver)
         if not trace.converged:
             break
         beta = design.coefficients(trace.x)
@@ -115,7 +116,7 @@ def quantile_regression(
             # digits. That lowers the row's weight in the loss, which is harmless only if
             # the fit passes through it. These rows move back towards their true places.
             design = design.less_divided(missed)
-        elif norm(trace.x) > _limit(rest) * np.sqrt(len(rest)):
+        elif norm(trace.x) > limit * np.sqrt(len(rest)):
             # The fit follows remote responses, and its large terms have rounded away the
             # small ones. So take the large terms out of y, and fit what is left.
             sizes = np.append([1] * design.intercept, np.abs(design.X).max(axis=0))
@@ -127,7 +128,7 @@ def quantile_regression(
     residuals = rest - divisors * (design.Q @ trace.x)
     if trace.converged:
         residuals[np.asarray(divisors) > 1] = 0  # they hold only rounding error
-    if np.abs(rest).max() > _limit(rest) or design.divisors is not None:
+    if np.abs(rest).max() > limit or design.divisors is not None:
         assert trace.parameters is not None
         values = trace.values.copy()  # the run saw those cases nearer than they are
         for i, z in zip(trace.kept, trace.iterates, strict=True):
@@ -143,11 +144,13 @@ def quantile_regression(
     return solver.report(result)
 
 
-def _fit(design: Design, y: Array, q: float, z: Array | None, solver: Solver) -> Trace:
+def _fit(
+    design: Design, y: Array, q: float, limit: float, z: Array | None, solver: Solver
+) -> Trace:
     """Take the MM steps in the coordinates of the design, and end at the best vertex."""
     # Only the side of the fit on which a response lies matters. So the MM steps see a
     # remote one, whose loss would hide that of the others, clipped to a limit.
-    Q, clipped = design.Q, y.clip(-(limit := _limit(y)), limit)
+    Q, clipped = design.Q, y.clip(-limit, limit)
     base = clipped @ Q  # least squares; measuring from it keeps digits
     r = clipped - Q @ base
     if design.intercept and design.divisors is None:
