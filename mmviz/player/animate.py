@@ -1,5 +1,6 @@
 """Make a figure from ordinary matplotlib calls."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -76,12 +77,12 @@ def animate(
             "of the page; give them a height instead."
         )
     checked = checked_controls(controls)
+    _require_arguments(draw, controls)
     recording = record(draw, background, heights * (panels // len(heights)), checked)
     if aspect is not None:
-        wide = record(
-            draw, background, [style.WIDE / aspect], checked, style.WIDE
-        ).scene
-        recording.scene["wide"] = {"panels": wide["panels"], "pieces": wide["pieces"]}
+        wide = record(draw, background, [style.WIDE / aspect], checked, style.WIDE)
+        recording.scene["wide"] = {key: wide.scene[key] for key in ("panels", "pieces")}
+        recording.panels, recording.calls = wide.panels, wide.calls  # for slides
     return Figure(recording, checked, name, caption, description, title)
 
 
@@ -101,3 +102,14 @@ def still(draw: Callable[..., Any], **options: Any) -> Figure:
     Figure
     """
     return animate(lambda ax: None, draw, **options)
+
+
+def _require_arguments(draw: Callable[..., Any], controls: dict[str, Any]) -> None:
+    """Refuse a keyword that is neither an option nor an argument of the drawing function."""
+    try:
+        inspect.signature(draw).bind(None, **controls)
+    except TypeError as error:
+        raise TypeError(
+            f"draw must take the axes and one argument for each control {list(controls)}: "
+            f"{error}"
+        ) from None

@@ -16,6 +16,7 @@ import anywidget
 import traitlets
 
 from mmviz.player.controls import Control, as_control
+from mmviz.player.export import save_pictures
 from mmviz.player.markup import markup
 from mmviz.player.recorder import Recording
 
@@ -77,7 +78,7 @@ class Figure(anywidget.AnyWidget):
             raise TypeError(
                 f"title must be text, not {title!r}. If it is a control, give it another name."
             )
-        self._controls, self._png = dict(controls), recording.png
+        self._controls, self._recording = dict(controls), recording
         self._title, self._caption = markup(title), markup(caption)
         self._description = markup(description or caption or name)
         scene = recording.scene | {
@@ -103,19 +104,28 @@ class Figure(anywidget.AnyWidget):
                 traitlets.link((control.widget, "value"), (self, key))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one self-contained HTML file that opens in the current state.
+        """Write the figure to a file, in its current state.
 
         Parameters
         ----------
         path : path-like
-            It must end in ``.html``. The figure's own buttons save SVG and PNG.
+            Its ending gives the format. ``.html`` is one live page, which needs nothing
+            else. ``.png`` and ``.svg`` are pictures, with the values of the controls and the
+            read-outs. ``.pdf`` has one page for each step, and ``.gif`` plays the steps, up
+            to 1,001 of them; the other controls keep their values.
         """
-        if Path(path).suffix.lower() not in (".html", ".htm"):
-            raise ValueError(f"path must end in .html, not {os.fspath(path)!r}")
-        Path(path).write_text(
-            _PAGE.replace("{title}", self._name).replace("{figure}", self._html()),
-            "utf-8",
-        )
+        file = Path(path)
+        if file.suffix.lower() in (".html", ".htm"):
+            page = _PAGE.replace("{title}", self._name).replace(
+                "{figure}", self._html()
+            )
+            file.write_text(page, "utf-8")
+        elif file.suffix.lower() in (".png", ".svg", ".pdf", ".gif"):
+            save_pictures(self._recording, self._title, self._position, file)
+        else:
+            raise ValueError(
+                f"path must end in .html, .png, .svg, .pdf or .gif, not {os.fspath(path)!r}"
+            )
 
     def _move(self, i: int, control: Control, change: Any) -> None:
         self._position = [
@@ -130,7 +140,7 @@ class Figure(anywidget.AnyWidget):
 
     def _html(self, key: str = "") -> str:
         """Wrap the player around a picture and a caption, which show where scripts do not run."""
-        png = base64.b64encode(self._png).decode()
+        png = base64.b64encode(self._recording.png).decode()
         alt = re.sub("<[^>]*>", "", self._description)
         return (
             f'<mm-figure id="figure-{escape(self._name)}" data-position="{self._position}" '
@@ -143,7 +153,7 @@ class Figure(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         # A widget's own view is left out: it dies with the kernel, and outranks the HTML.
-        png = base64.b64encode(self._png).decode()
+        png = base64.b64encode(self._recording.png).decode()
         return {
             "text/plain": repr(self),
             "text/html": self._html(self._key),
@@ -170,6 +180,11 @@ class _Setting(traitlets.TraitType[Any, Any]):
 
 def checked_controls(controls: Mapping[str, Any]) -> dict[str, Control]:
     """Read each control, and refuse a name that the widget or its links already use."""
+    if sizes := {"figsize", "dpi"} & set(controls):
+        raise TypeError(
+            f"a figure takes the width of its page, so it has no {sizes.pop()}. Use height, "
+            "aspect and panels instead."
+        )
     for name in controls:
         if hasattr(Figure, name) or name == "figure":
             raise ValueError(

@@ -1,7 +1,7 @@
 """One panel of a figure: its fixed frame, and the SVG of each call made on it."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from PIL import Image
 from mmviz.player import style
 from mmviz.player.sketch import Call, Sketch, fingerprint
 from mmviz.player.svg import UNIT, Renderer
+from mmviz.player.wrapping import wrap
 
 MAX_LEGEND = 12
 FOREGROUND = 5  # background artists of this z-order or more cover the moving ones
@@ -29,6 +30,7 @@ class Panel:
         self.ax = self.figure.add_subplot()
         self.ax.locator_params(nbins=6)  # more ticks would crowd so narrow a panel
         self.sketch = Sketch(self.ax)
+        self._placed = False  # whether the axes have their place, which wrapping needs
         self._reusable: dict[Hashable, Any] = {}
 
     def freeze(self) -> dict[str, Any]:
@@ -36,15 +38,15 @@ class Panel:
         ax, calls = self.ax, list(self.sketch.distinct.values())
         for call in calls:
             if call.is_setting:
-                getattr(ax, call.method)(*call.args, **call.kwargs)
+                with _blame(call):
+                    call.apply(ax)
         calls = [call for call in calls if not call.is_setting]
         if ax.get_autoscalex_on() or ax.get_autoscaley_on():
             self._fit_limits(calls)
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
         self._add_legend(calls)
-        with self._artists(call for call in calls if call.method == "set_title"):
-            self.figure.draw_without_rendering()  # leaves room for a title that moves
-        self.figure.set_layout_engine("none")
+        self._lay_out([call for call in calls if call.method == "set_title"])
+        self._check_answers()
         self._reusable.clear()
 
         width, height = self.figure.bbox.size
@@ -79,9 +81,13 @@ class Panel:
             np.nan_to_num(share * (1000, -1000) + (0, 1000), nan=-1e6).clip(-1e6, 1e6)
         )
 
+    def showing(self, calls: Iterable[Call]) -> AbstractContextManager[list[Artist]]:
+        """Put one state on the panel, for the length of a ``with`` block."""
+        return self._artists(call for call in calls if not call.is_setting)
+
     def photograph(self, calls: Iterable[Call]) -> Image.Image:
         """Paint one state as pixels."""
-        with self._artists(call for call in calls if not call.is_setting):
+        with self.showing(calls):
             self.figure.set_dpi(108)
             self.canvas.draw()  # type: ignore[no-untyped-call]
         return Image.fromarray(np.array(self.canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
@@ -101,16 +107,17 @@ class Panel:
             if call.cycle or "color" not in call.kwargs:
                 ax.set_prop_cycle(color=np.roll(style.GROUPS, -call.cycle).tolist())
             with _blame(call):
-                getattr(ax, call.method)(*call.args, **call.kwargs)
+                call.apply(ax)
         if not rescale and view != {
             name: getattr(ax, f"get_{name}")() for name in view
         }:
             ax.set(**view)  # imshow and contour set their own
         known = set(before)
         added = [artist for artist in ax.get_children() if artist not in known]
-        yield added + [
-            title for title, text in titles.items() if title.get_text() != text
-        ]
+        changed = [title for title, text in titles.items() if title.get_text() != text]
+        for title in changed if self._placed else ():
+            wrap(title)
+        yield added + changed
         for artist in added:
             artist.remove()
         for title, text in titles.items():
@@ -150,6 +157,43 @@ class Panel:
             artist.set_position((x, y))
         return artist
 
+    def _lay_out(self, titles: list[Call]) -> None:
+        """Place the axes, with room for long labels and for the tallest of the titles."""
+        figure, ax = self.figure, self.ax
+        for twin in figure.axes[1:]:
+            if twin.get_shared_x_axes().joined(twin, ax):
+                twin.spines["right"].set_visible(True)
+        figure.draw_without_rendering()
+        self._placed = True
+        headings = [
+            t for t in ax.get_children() if isinstance(t, Text) and t not in ax.texts
+        ]
+        fixed = [*headings, *figure.texts, ax.xaxis.label, ax.yaxis.label]
+
+        def height(title: Call) -> int:
+            with self._artists([title]) as texts:
+                return sum(
+                    t.get_text().count("\n") + 1 for t in texts if isinstance(t, Text)
+                )
+
+        # A label on two lines narrows the axes, and then another text may need a break.
+        for turn in range(3):
+            if not any([wrap(text) for text in fixed]) and (turn or not titles):
+                break
+            with self._artists(sorted(titles, key=height)[-1:]):
+                figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+
+    def _check_answers(self) -> None:
+        """Refuse a drawing that relied on limits, or the like, which have since changed."""
+        for name, told in self.sketch.answers.items():
+            if fingerprint(getattr(self.ax, name)()) != fingerprint(told):
+                raise DrawingError(
+                    f"ax.{name}() is not known until every state has been drawn. Set it in "
+                    "the background function. For a line or a band across the whole panel, "
+                    "use ax.axvline, ax.axhline or ax.axvspan."
+                )
+
     def _fit_limits(self, calls: list[Call]) -> None:
         """Widen the limits that the author left free, until they hold every state."""
         for call in calls:
@@ -165,6 +209,16 @@ class Panel:
                 elif call.method not in ("text", "annotate", "set_title"):
                     with self._artists([call], rescale=True):
                         pass
+        if not np.isfinite(self.ax.dataLim.get_points()).any():
+            # Text sets no limits. With nothing else, frame it if it leaves the unit square.
+            with self._artists(c for c in calls if c.method in ("text", "annotate")):
+                texts = [
+                    t for t in self.ax.texts if t.get_transform() is self.ax.transData
+                ]
+                places = np.reshape([text.get_position() for text in texts], (-1, 2))
+            inside = np.all((places >= 0) & (places <= 1))
+            self.ax.update_datalim([(0, 0), (1, 1)] if inside else places)
+            self.ax.margins(0 if inside else 0.3)
         self.ax.autoscale_view()
 
     def _add_legend(self, calls: list[Call]) -> None:
@@ -177,10 +231,16 @@ class Panel:
                 f"the legend would have {len(labelled)} entries, and the limit is {MAX_LEGEND}. "
                 "All states share it, so return changing numbers as read-outs."
             )
-        if own := self.ax.get_legend():
-            own.remove()
+        own: dict[str, Any] = {}  # the entries of a legend that the background made
+        for legend in filter(None, (ax.get_legend() for ax in self.figure.axes)):
+            texts = (text.get_text() for text in legend.get_texts())
+            own |= zip(texts, legend.legend_handles, strict=True)
+            legend.remove()
         with self._artists(labelled.values()):
-            handles, labels = self.ax.get_legend_handles_labels()
+            entries: dict[str, Any] = {}
+            for ax in self.figure.axes:
+                entries |= zip(*ax.get_legend_handles_labels()[::-1], strict=True)
+            labels, handles = list(own | entries), list((own | entries).values())
             for rows in range(1, len(labels) + 1):
                 columns = -(-len(labels) // rows)
                 legend = self.figure.legend(

@@ -4,7 +4,9 @@ import io
 import itertools
 import math
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -28,6 +30,10 @@ class Recording:
 
     scene: dict[str, Any]
     png: bytes
+    # For saving pictures: the panels, each state's calls on each, and any view in 3-D.
+    panels: list[Panel]
+    calls: list[list[list[Call]]]
+    relief: Callable[[Any, int], None] | None = None
 
 
 @dataclass
@@ -56,15 +62,19 @@ def record(
         )
     with matplotlib.style.context(["default", style.RC]):
         panels = [Panel(height, width) for height in heights]
-        if background is not None:
-            background(_one_or_all([panel.ax for panel in panels]))
-        states = [
-            _sketch(draw, panels, dict(zip(controls, values, strict=True)))
-            for values in itertools.product(*(c.values for c in controls.values()))
-        ]
+        with _without_pyplot():
+            if background is not None:
+                background(_one_or_all([panel.ax for panel in panels]))
+            for panel in panels:
+                panel.figure.stale = False  # any change to a real artist sets it again
+            states = [
+                _sketch(draw, panels, dict(zip(controls, values, strict=True)))
+                for values in itertools.product(*(c.values for c in controls.values()))
+            ]
         pieces: dict[str, int] = {}
         scene = {
             "controls": [control.describe(name) for name, control in controls.items()],
+            "stepper": _stepper(controls),
             "panels": [
                 _film(panel, [state.calls[i] for state in states], pieces)
                 | {
@@ -83,8 +93,45 @@ def record(
             if controls
             else 0
         ]
-        return Recording(
-            scene, _side_by_side(list(map(Panel.photograph, panels, first.calls)))
+        png = _side_by_side(list(map(Panel.photograph, panels, first.calls)))
+        return Recording(scene, png, panels, [state.calls for state in states])
+
+
+def _stepper(controls: Mapping[str, Control]) -> int | None:
+    """Choose the control that back, forward and play move: the steps, or the likeliest."""
+    kinds = [control.kind for control in controls.values()]
+    for wanted, among in [
+        ("steps", kinds),
+        ("step", list(controls)),
+        ("slider", kinds),
+    ]:
+        if wanted in among:
+            return among.index(wanted)
+    return len(kinds) - 1 if kinds else None
+
+
+@contextmanager
+def _without_pyplot() -> Iterator[None]:
+    """Refuse calls such as ``plt.plot``, which draw on some other figure."""
+
+    def open_figures() -> set[int]:
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        return set(pyplot.get_fignums()) if pyplot else set()
+
+    before = open_figures()
+    current = sys.modules["matplotlib.pyplot"].gcf() if before else None
+    if current:
+        current.stale = False
+    try:
+        yield
+    finally:
+        opened = open_figures() - before
+        for number in opened:
+            sys.modules["matplotlib.pyplot"].close(number)
+    if opened or (current and current.stale):
+        raise DrawingError(
+            "plt functions draw on another figure. Call the methods of the axes that your "
+            "function is given: ax.plot for plt.plot, ax.set_title for plt.title, and so on."
         )
 
 
@@ -106,6 +153,12 @@ def _sketch(
         result = draw(_one_or_all(sketches), **values)
     except Exception as error:
         raise DrawingError(f"drawing failed at {name}: {error!r}") from error
+    if any(panel.figure.stale for panel in panels):
+        raise DrawingError(
+            "the drawing function changed something that the background made, such as a "
+            "line or twin axes, and all states share those. Draw what moves on the axes "
+            "that the function is given. For a second scale, use a second panel."
+        )
     readouts = result if isinstance(result, Mapping) else {}
     return _State(
         [sketch.calls for sketch in sketches],
@@ -131,7 +184,8 @@ def _film(
         for call in each ^ settings[0]:
             raise DrawingError(
                 f"ax.{call.method} at {call.state} differs from other states, but all states "
-                "share their axes. Make the call in the background function."
+                "share their axes. Make the call in the background function. Text that "
+                "changes can go in ax.set_title, ax.text or a read-out."
             )
     frame = panel.freeze()
     drawn: dict[Hashable, tuple[float, int]] = {}

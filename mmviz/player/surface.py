@@ -5,7 +5,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.colors import to_hex
+from matplotlib.colors import BoundaryNorm, ListedColormap, to_hex
 from matplotlib.ticker import MaxNLocator
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
@@ -103,7 +103,27 @@ def surface(
             labels[2]: f"{z.min():.4g} to {z.max():.4g}",
         }
 
+    def relief(ax: Any, state: int) -> None:
+        """Draw the view for a saved picture. On a page, the player draws it."""
+        differences = np.reshape(states[state]["differences"], (ys.size, xs.size))
+        z = differences.cumsum(axis=0).cumsum(axis=1) / TOP
+        bands = ListedColormap(COLOURS)
+        ax.plot_surface(
+            *np.meshgrid(xs, ys),
+            z,
+            cmap=bands,
+            norm=BoundaryNorm(LEVELS, bands.N),
+            rcount=100,
+            ccount=100,
+        )
+        rows, columns = np.divmod(np.array(states[state]["minima"], int), xs.size)
+        ax.plot(xs[columns], ys[rows], z[rows, columns], ls="none", zorder=9, **MARK)
+        ax.locator_params(nbins=4)
+        ax.set(xlabel=labels[0], ylabel=labels[1], zticks=[])
+        ax.set_box_aspect(None, zoom=0.9)
+
     recording = record(draw, background, [310], checked)
+    recording.relief = relief
     recording.scene["surface"] = {
         "axes": [_axis(xs, labels[0]), _axis(ys, labels[1])],
         "label": markup(labels[2]),

@@ -103,8 +103,20 @@ class Renderer(RendererBase):
         **kwargs: Any,
     ) -> None:
         """Write a scatter plot as a few groups of equal markers, and anything else plainly."""
-        n = len(offsets)
-        if len(paths) != 1 or n < 2 or len(all_transforms) == 0 or gc.get_hatch():
+        n, dashes = len(offsets), args[0] if args else kwargs["linestyles"]
+        matrices = master_transform.get_matrix() @ np.reshape(
+            all_transforms, (-1, 3, 3)
+        )
+        # A marker is a small, solid shape of about unit size, scaled to some pixels.
+        markers = (
+            len(paths) == 1
+            and n > 1
+            and len(matrices) > 0
+            and np.abs(paths[0].vertices).max(initial=0) <= 1.5
+            and np.abs(matrices).max() < 30
+            and not any(pattern for _, pattern in dashes)
+        )
+        if not markers or gc.get_hatch():
             super().draw_path_collection(
                 gc,
                 master_transform,
@@ -120,7 +132,7 @@ class Renderer(RendererBase):
             )
             return
         columns = [
-            (np.round(np.reshape(all_transforms, (-1, 9)), 1), 9),
+            (np.round(matrices.reshape(-1, 9), 1), 9),
             (facecolors, 4),
             (edgecolors, 4),
             (linewidths, 1),
@@ -134,8 +146,15 @@ class Renderer(RendererBase):
             gc.set_alpha(None)  # type: ignore[arg-type]  # each colour carries its own
             gc.set_foreground(key[13:17], isRGBA=True)  # type: ignore[arg-type]
             gc.set_linewidth(key[17])
-            shape = Affine2D(np.reshape(key[:9], (3, 3))) + master_transform
+            shape = Affine2D(np.reshape(key[:9], (3, 3)))
             self._stamp(gc, _outline(paths[0], shape), points[members], key[9:13])
+
+    def draw_gouraud_triangles(self, *args: Any, **kwargs: Any) -> None:
+        """Refuse smooth shading, which SVG lacks."""
+        raise ValueError(
+            'Gouraud shading cannot be drawn. Leave out shading="gouraud", or use '
+            "ax.contourf with many levels."
+        )
 
     def draw_text(
         self,

@@ -3,12 +3,7 @@
 class Player {
   constructor(host, scene, home, linkable) {
     Object.assign(this, { host, scene, home, linkable, full: false });
-    const kinds = scene.controls.map((control) => control.kind);
-    // Back, forward and play act on the steps, or failing that on the likeliest control.
-    this.stepper = [
-      kinds.indexOf("steps"), scene.controls.findIndex(({ name }) => name === "step"),
-      kinds.indexOf("slider"), kinds.length - 1,
-    ].find((i) => i >= 0);
+    this.stepper = scene.stepper ?? undefined; // the control that back, forward and play move
     // Decoding images ahead of time keeps them from flickering in.
     this.images = [...scene.pieces, ...(scene.wide?.pieces ?? [])].flatMap((piece) =>
       [...piece.matchAll(/href="(data:[^"]*)"/g)].map(([, src]) => make("img", { src })));
