@@ -126,8 +126,11 @@ def _accelerate(
         return trace
     if trace.n_iter == solver.max_iter:
         return Trace.of(trace, status=Status.MAX_ITER)
+    # A resumed run measures its error against the distance that is left, which for x is
+    # about sqrt(rough) times the whole.
     if not constraints.polyhedral:  # SQUAREM is the quickest near a smooth minimum
-        return solver.but(accelerate="squarem").resume(trace, problem, "MM")
+        finer = solver.but(tol=solver.tol / rough**0.5, accelerate="squarem")
+        return finer.resume(trace, problem, "MM")
     if trace.value < rough * trace.values[0]:  # f may be heading for zero
         return solver.but(tol=solver.tol / rough).resume(trace, watched, "MM")
     return trace  # Newton's method will go from here to the exact compromise

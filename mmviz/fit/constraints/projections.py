@@ -1,16 +1,18 @@
 """Find a point in several sets, by averaged or by alternating projections."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mmviz.core.problem import Array
+from mmviz.fit.constraints.balls import AffineHull, StackedBalls
 from mmviz.fit.constraints.feasibility import FeasibilityTrace, seek
 from mmviz.fit.constraints.linearize import Constraints
 from mmviz.fit.solver import Solver
 from mmviz.problems.projections import AlternatingProjections, AveragedProjections
-from mmviz.problems.sets import ClosedSet, SetLike
+from mmviz.problems.sets import Ball, ClosedSet, SetLike
 
 
 def averaged_projections(
@@ -64,9 +66,8 @@ def averaged_projections(
     """
     solver = Solver(tol, max_iter, accelerate, progress, warn)
     problem = AveragedProjections(sets, weights)
-    constraints = Constraints(problem.sets, problem.weights)
-    start = _default_start(problem.sets) if start is None else start
-    return solver.report(seek(problem, constraints, start, solver))
+    make = partial(AveragedProjections, weights=problem.weights)
+    return solver.report(_search(make, problem.sets, problem.weights, start, solver))
 
 
 def alternating_projections(
@@ -75,7 +76,7 @@ def alternating_projections(
     *,
     tol: float = 1e-10,
     max_iter: int = 10_000,
-    accelerate: str | None = "nesterov",
+    accelerate: str | None = "squarem",
     progress: bool = False,
     warn: bool = True,
 ) -> FeasibilityTrace:
@@ -106,12 +107,29 @@ def alternating_projections(
     converged False [1. 0.]
     """
     solver = Solver(tol, max_iter, accelerate, progress, warn)
-    problem = AlternatingProjections(sets)
-    weights = [np.inf] + [1.0] * len(problem.others)  # the first set must hold
-    start = _default_start(problem.sets) if start is None else start
-    return solver.report(
-        seek(problem, Constraints(problem.sets, weights), start, solver)
-    )
+    sets = AlternatingProjections(sets).sets
+    weights = [np.inf] + [1.0] * (len(sets) - 1)  # the first set must hold
+    return solver.report(_search(AlternatingProjections, sets, weights, start, solver))
+
+
+def _search(
+    method: Callable[[Sequence[ClosedSet]], AveragedProjections | AlternatingProjections],
+    sets: Sequence[ClosedSet],
+    weights: Sequence[float],
+    start: ArrayLike | None,
+    solver: Solver,
+) -> FeasibilityTrace:
+    """Run a method on the sets, by the quickest way that gives its iterates."""
+    problem = method(sets)
+    start = _default_start(sets) if start is None else start
+    x, balls = problem.as_start(start), [S for S in sets if type(S) is Ball]
+    if len(balls) == len(sets) and x.size > len(sets) + 1:
+        hull = AffineHull(balls, x)
+        small = Constraints(hull.balls, weights)
+        return hull.restore(seek(method(hull.balls), small, hull.start, solver))
+    stack = len(balls) > 2 and all(S.dim for S in balls)
+    quick = StackedBalls(problem) if stack else problem
+    return seek(quick, Constraints(sets, weights), start, solver)
 
 
 def _default_start(sets: Sequence[ClosedSet]) -> Array:
@@ -125,5 +143,6 @@ def _default_start(sets: Sequence[ClosedSet]) -> Array:
         raise ValueError(f"the sets differ in their numbers of coordinates: {dims}")
     x = np.zeros(dims[0])
     for each in sets:
-        x = each.project(x)
+        each.require(x.size, "start")
+        x = each.nearest(x)
     return x
