@@ -117,7 +117,7 @@ def test_two_lines_at_30_degrees_give_the_known_rates():
     assert_allclose(rates, [0.75, 0.933013], atol=1e-6)
 
 
-def test_tangent_discs_crawl_and_the_run_says_so():
+def test_tangent_discs_converge_slowly_and_the_run_says_so():
     discs = [Ball([-1, 0]), Ball([1, 0])]
     with pytest.warns(mmviz.ConvergenceWarning, match="max_iter"):
         trace = mmviz.alternating_projections(discs, [-1, 1], accelerate=None)

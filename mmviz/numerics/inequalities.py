@@ -19,6 +19,7 @@ from mmviz.numerics.gram import (
     gram,
     is_wide,
     scaled,
+    stacked,
 )
 
 MAX_STEPS = 500
@@ -63,6 +64,28 @@ class Inequalities:
         """Return the values for the rows of G, and the sum of those for each unknown."""
         m, n = self.G.shape
         return values[:m], values[m:].reshape(-1, n).sum(axis=0)
+
+    def damped(self, weights: Array) -> "Inequalities":
+        """Add the equations d = 0, with these weights, to favour a short d."""
+        zero = 0 * weights
+        return Inequalities(
+            self.G,
+            np.append(self.low, zero),
+            np.append(self.high, zero),
+            np.append(self.weights, weights),
+            np.append(self.tolerance, zero),
+        )
+
+    def with_equations(self, R: Array) -> "Inequalities":
+        """Add the equations Rd = 0, which add |Rd|^2 to the sum of squares."""
+        zero = np.zeros(len(R))
+        return Inequalities(
+            stacked([R, self.G]),
+            np.append(zero, self.low),
+            np.append(zero, self.high),
+            np.append(zero + 1, self.weights),
+            np.append(zero, self.tolerance),
+        )
 
     def is_contradictory(self) -> bool:
         """Say whether the violations at d = 0 prove that there is no solution.

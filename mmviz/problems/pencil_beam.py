@@ -13,7 +13,7 @@ from mmviz.numerics.gram import Matrix
 
 ATTENUATION = 0.005  # per mm of water: round figures, of the order seen with X-rays
 BUILD_UP = 4.0  # mm of water over which the dose rises under the skin
-SCATTER = 3.0  # mm: the standard deviation of the sideways blur
+SCATTER = 3.0  # mm: the standard deviation of the sideways scatter
 CUTOFF = 3 * SCATTER  # mm beyond a beamlet's edge at which its dose is dropped
 
 MAX_SIDE = 2048  # voxels along one side of the slice
@@ -56,7 +56,7 @@ def pencil_beams(
     """Aim evenly spaced beams at a target, and compute the dose of each beamlet.
 
     This is a teaching model. Rays are parallel, and a beamlet's dose is a function of depth
-    times a blurred strip. It has not been fitted to any machine.
+    times a strip that is smoothed by a Gaussian. It has not been fitted to any machine.
 
     Parameters
     ----------
@@ -121,7 +121,7 @@ def depth_dose(depth: Array) -> Array:
 
 
 def profile(across: Array, width: float) -> Array:
-    """Return the share of it found at a distance from a beamlet's axis: a blurred strip."""
+    """Return the share of it found at a distance from a beamlet's axis."""
     from scipy.special import ndtr
 
     left, right = (across - width / 2) / SCATTER, (across + width / 2) / SCATTER

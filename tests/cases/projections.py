@@ -4,6 +4,7 @@ from scipy import sparse
 import mmviz
 from contract import Case
 from mmviz import Ball, Box, HalfSpace, Hyperplane, SparseSphere, Sphere
+from mmviz.fit.constraints.balls import StackedBalls
 from mmviz.fit.constraints.feasibility import _ByObjective
 
 PLANE = ([-4, -4], [4, 4])
@@ -27,6 +28,14 @@ CASES = [
     Case(
         "averaged projections, stopping on the objective",
         _ByObjective(mmviz.AveragedProjections([DISC, Box(1, 2)])),
+        [3, -3],
+        PLANE,
+    ),
+    Case(
+        "averaged projections, stacked balls",
+        StackedBalls(
+            mmviz.AveragedProjections([DISC, Ball([3, 1], 2), Box(1)], [1, 2, 3])
+        ),
         [3, -3],
         PLANE,
     ),

@@ -17,6 +17,7 @@ from mmviz.fit.solver import Solver
 NEAR = 1e-6  # a run that is closing in on a set has met it when this near, relatively
 QUICK = 0.85  # plain steps go on while each multiplies the objective by less than this
 ROUGH = 1e-6  # the tolerance on the objective, if an exact method follows
+LIKELY = 1e-5  # a fall of the objective by this factor suggests a common point
 PATIENCE = 1000  # steps before Newton's method takes over
 
 
@@ -28,7 +29,7 @@ class FeasibilityTrace(Trace):
     ----------
     feasible : bool
         Whether `x` meets every constraint, each in its own units: to twelve digits, or to
-        six if the run was still closing in when it stopped. A run can converge and not
+        six if a plain or capped run was still closing in. A run can converge and not
         be feasible. If the constraints are convex, they then have no common point.
     distances : ndarray
         The distance to each set, in the order given.
@@ -84,8 +85,9 @@ def seek(
     ):
         feasible = False  # f is within six digits of its minimum, which is not zero
     else:
-        feasible = _has_arrived(trace, constraints)
-        if not feasible if trace.converged else trace.n_iter < solver.max_iter:
+        capped = not trace.converged and trace.n_iter == solver.max_iter
+        feasible = _has_arrived(trace, constraints, NEAR if capped else 0.0)
+        if not capped and not (feasible and trace.converged):
             trace, feasible = _finish(trace, problem, constraints, solver)
     distances = constraints.distances(trace.x)
     return FeasibilityTrace.of(trace, feasible=feasible, distances=distances)
@@ -99,13 +101,15 @@ def _descend(
     Extrapolation carries x on into the interior of the sets. Plain steps stop at the
     edge, nearer to the start.
     """
-    plain = solver.but(accelerate=None)
+    # Three more digits than `tol` asks for are cheap here, and can spare a Newton step.
+    plain = solver.but(accelerate=None, tol=solver.tol / 1000)
     trial = plain.at_most(3).solve(problem, start)
-    while _can_go_on(trial, solver) and trial.value < QUICK * trial.values[-2]:
-        small = trial.value < solver.tol**2 * trial.values[0]
-        if small and _has_arrived(trial, constraints):
-            return _as_one_run(trial, Status.CONVERGED)
+    goal = plain.tol**2 * trial.values[0]
+    while _can_go_on(trial, solver) and goal < trial.value < QUICK * trial.values[-2]:
         trial = plain.at_most(trial.n_iter * 3 // 2).resume(trial, problem, "MM")
+    small = trial.value < solver.tol**2 * trial.values[0]
+    if small and _has_arrived(trial, constraints, NEAR):
+        return _as_one_run(trial, Status.CONVERGED)
     if not _can_go_on(trial, solver):
         return _as_one_run(trial, trial.status)
     trace = _accelerate(problem, constraints, trial.iterates[0], solver)
@@ -132,7 +136,7 @@ def _accelerate(
         finer = solver.but(tol=solver.tol / rough**0.5, accelerate="squarem")
         return finer.resume(trace, problem, "MM")
     if trace.value < rough * trace.values[0]:  # f may be heading for zero
-        return solver.but(tol=solver.tol / rough).resume(trace, watched, "MM")
+        return solver.resume(trace, watched, "MM")
     return trace  # Newton's method will go from here to the exact compromise
 
 
@@ -143,10 +147,13 @@ def _finish(
     if trace.status == Status.NOT_FINITE:
         return trace, False
     finisher = Finisher(problem, constraints, np.abs(trace.iterates).max(axis=0))
-    x, minimized = trace.x, False
-    if constraints.curvature_is_known:
+    x, feasible, minimized = trace.x, False, False
+    # The search is the quicker method if it succeeds, as is likely if f has nearly vanished.
+    if not constraints.curvature_is_known or trace.value < LIKELY * trace.values[0]:
+        x, feasible, searched = finisher.common_point(x)
+    if constraints.curvature_is_known and not feasible:
         x, minimized = finisher.newton(x, solver.tol)
-    x, feasible, searched = finisher.common_point(x)
+        x, feasible, searched = finisher.common_point(x)
     value = problem.objective(x)
 
     if solver.accelerate is None or trace.n_iter == solver.max_iter:
@@ -163,13 +170,13 @@ def _finish(
     if _can_go_on(trace, solver):
         trace = solver.resume(trace, _ByObjective(problem), "MM")
         trace = _as_one_run(trace, trace.status)
-        if _has_arrived(trace, constraints):
+        if _has_arrived(trace, constraints, NEAR):
             return trace, True
     return (_unfinished(trace) if trace.converged and not searched else trace), False
 
 
-def _has_arrived(trace: Trace, constraints: Constraints) -> bool:
-    """Say whether the end of a run lies in every set."""
+def _has_arrived(trace: Trace, constraints: Constraints, near: float) -> bool:
+    """Say whether the end of a run lies in every set, or is closing in and `near`."""
     x = trace.x
     size, travelled = np.abs(x), np.abs(x - trace.iterates[0])
     error = SLACK * size
@@ -177,7 +184,7 @@ def _has_arrived(trace: Trace, constraints: Constraints) -> bool:
     if trace.value <= 0.99 * lately[0]:  # otherwise any gap beyond rounding is real
         # The size of x is too large a measure far from the origin, and the distance
         # travelled is too large from a far start. But x may be heading for zero.
-        error += NEAR * np.minimum(travelled, np.maximum(size, travelled * NEAR))
+        error += near * np.minimum(travelled, np.maximum(size, travelled * NEAR))
     return all(view.holds() for view in constraints.views(x, error))
 
 

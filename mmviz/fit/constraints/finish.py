@@ -7,7 +7,6 @@ inequalities instead, which none of those causes makes slow.
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -23,14 +22,14 @@ from mmviz.fit.constraints.linearize import (
     newton_model,
     outer_model,
 )
+from mmviz.fit.constraints.nonlinear import MAX_TRIALS, Damping, with_curvature
 from mmviz.numerics.inequalities import Inequalities
 from mmviz.problems.projections import AveragedProjections
 from mmviz.problems.sets import Ball
 
 MAX_ROUNDS = 200
-MAX_HALVINGS = 60
+MAX_RESCALINGS = 20
 CUT_MEMORY = 2_000_000  # numbers in the normals that one set may keep
-OUTSIDE_DOMAIN = ValueError, ArithmeticError  # what h may raise at a trial point
 
 
 class Outcome(NamedTuple):
@@ -55,19 +54,18 @@ class Finisher:
 
     def newton(self, x: Array, tol: float) -> tuple[Array, bool]:
         """Minimize the objective by Newton's method, and say whether that succeeded."""
-        value = self._value(x)
+        value, damping = self._value(x), Damping()
         for _ in range(MAX_ROUNDS):
-            d, solved = self._newton_step(x)
-            goal, correction = (1 + SLACK) * value, 0 * d
-            # A straight step leaves a curved set, which a large weight would forbid. A
-            # second-order correction bends the step back.
-            with suppress(*OUTSIDE_DOMAIN):
-                if (
-                    not self.constraints.polyhedral
-                    and goal < self._value(x + d) < np.inf
-                ):
-                    correction = self._newton_step(x + d)[0]
-            new = _backtrack(self._value, goal, x, d, correction)
+            if _all_hold(views := self._views(x)):
+                return x, True
+            model, goal = newton_model(views, x.size), (1 + SLACK) * value
+            if self.constraints.linear:
+                new, solved = self._corrected_step(model, goal, x)
+            else:
+                units = model.column_units()
+                e = np.sum([v.weight * v.gap() for v in views if v.J is not None], 0)
+                model = with_curvature(model, partial(self._pullback, e), x, self.reach)
+                new, solved = damping.step(model, units, self._value, goal, x), True
             if new is not None:
                 x = self.problem.repair(new)
             before, value = value, self._value(x)
@@ -115,29 +113,40 @@ class Finisher:
     ) -> Outcome:
         """Move to a point that meets all cuts so far, and cut again where it is outside."""
         first = views = self._views(x)
-        search = self
+        search, damping = self, Damping()
         cuts: list[deque[Cut]] = [
             deque(maxlen=max(CUT_MEMORY // view.y.size, 2)) for view in views
         ]
-        for _ in range(MAX_ROUNDS):
+        weights = np.zeros(0)
+        for count in range(MAX_ROUNDS):
             if _all_hold(views):
                 return Outcome(x, True, True)
             for view, own in zip(views, cuts, strict=True):
                 own.extend(view.new_cuts())
             model = outer_model(views, cuts, x.size)
-            units = choose_units(model)
-            weights = model.even_weights(units)
-            d, solved = _relaxed(model, weights).solve(units)
-            d = d.reshape(x.shape)
+            # Weights that followed a changing Jacobian for ever could make x cycle.
+            if (
+                count < MAX_RESCALINGS
+                or self.constraints.linear
+                or weights.size != model.low.size
+            ):
+                units = choose_units(model)
+                weights = model.even_weights(units)
+            model = _relaxed(model, weights)
             search = replace(search, reach=np.maximum(search.reach, np.abs(x)))
             misfit = partial(search._misfit, cuts, weights)
-            before = misfit(x)
-            if not self.constraints.linear:
-                new = _backtrack(misfit, (1 - 1e-6) * before, x, d)
-            elif solved and misfit(x + d, margin=100) > SLACK * before:
-                new = None  # the full step would meet the inequalities if any could
+            before, solved = misfit(x), True
+            if self.constraints.linear:
+                d, solved = model.solve(units)
+                trial = x + d.reshape(x.shape)
+                # If the inequalities can all hold, then the full step meets them.
+                empty = solved and misfit(trial, margin=100) > SLACK * before
+                new = None if empty or not misfit(trial) <= before / 2 else trial
             else:
-                new = x + d if misfit(x + d) <= before / 2 else None
+                e, _ = model.split(weights * model.violations)
+                gradient = partial(search._gradient, cuts, e)
+                model = with_curvature(model, gradient, x, search.reach)
+                new = damping.step(model, units, misfit, (1 - 1e-6) * before, x)
             if new is None:
                 return Outcome(x, False, solved)
             x, views = new, search._views(new)
@@ -152,12 +161,30 @@ class Finisher:
     def _value(self, x: Array) -> float:
         return self.problem.objective(self.problem.repair(x))
 
-    def _newton_step(self, x: Array) -> tuple[Array, bool]:
-        if _all_hold(views := self._views(x)):
-            return 0 * x, True
-        model = newton_model(views, x.size)
+    def _corrected_step(
+        self, model: Inequalities, goal: float, x: Array
+    ) -> tuple[Array | None, bool]:
+        """Halve the Newton step until the objective is below the goal."""
         d, solved = model.solve(model.column_units())
-        return d.reshape(x.shape), solved
+        d, correction = d.reshape(x.shape), np.zeros(x.shape)
+        if not self.constraints.polyhedral and self._value(x + d) > goal:
+            # A straight step leaves a curved set, which a large weight forbids. The
+            # second-order correction is the next step, and bends this one back.
+            model = newton_model(self._views(x + d), x.size)
+            correction = model.solve(model.column_units())[0].reshape(x.shape)
+        for t in 0.5 ** np.arange(MAX_TRIALS):
+            if self._value(trial := x + t * d + t**2 * correction) < goal:
+                return trial, solved
+        return None, solved
+
+    def _pullback(self, e: Array, x: Array) -> Array:
+        """Return J(x)'e, for a vector e in the range of h."""
+        assert self.constraints.h is not None
+        return np.asarray(self.constraints.h.jacobian(x).T @ e)
+
+    def _gradient(self, cuts: Sequence[Sequence[Cut]], e: Array, x: Array) -> Array:
+        """Return G(x)'e, where G holds the rows of the inequalities at x."""
+        return np.asarray(outer_model(self._views(x), cuts, x.size).G.T @ e)
 
     def _misfit(
         self,
@@ -211,19 +238,3 @@ def _too_coarse(first: Sequence[View], views: Sequence[View]) -> bool:
         if np.any((gap > before) & (now <= np.maximum(2 * before, gap / 10))):
             return False
     return True
-
-
-def _backtrack(
-    f: Callable[[Array], float],
-    goal: float,
-    x: Array,
-    d: Array,
-    correction: Array | float = 0.0,
-) -> Array | None:
-    """Halve t until f(x + t d + t^2 correction) is below the goal, or else return None."""
-    for t in 0.5 ** np.arange(MAX_HALVINGS):
-        trial: Array = x + t * d + t**2 * correction
-        with suppress(*OUTSIDE_DOMAIN):
-            if f(trial) < goal:
-                return trial
-    return None

@@ -113,7 +113,9 @@ def alternating_projections(
 
 
 def _search(
-    method: Callable[[Sequence[ClosedSet]], AveragedProjections | AlternatingProjections],
+    method: Callable[
+        [Sequence[ClosedSet]], AveragedProjections | AlternatingProjections
+    ],
     sets: Sequence[ClosedSet],
     weights: Sequence[float],
     start: ArrayLike | None,
