@@ -61,7 +61,8 @@ addEventListener("DOMContentLoaded", () => {
 
 addEventListener("load", async () => {
   await MathJax.startup.promise;
-  new ResizeObserver(markScrollers).observe(document.body);
+  // A mark changes the height of the page, which an observer may not do before the next frame.
+  new ResizeObserver(() => requestAnimationFrame(markScrollers)).observe(document.body);
 });
 
 // Paper is white and cannot be unfolded, so pages print light, with proofs and answers open.
