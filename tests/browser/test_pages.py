@@ -27,6 +27,7 @@ SMALLEST = """({ player, shadowRoot }) => {
   const written = all("figure :not(svg, svg *)").map((node) =>
     parseFloat(getComputedStyle(node).fontSize));
   const targets = all("button, .handle, label, input[type=range]")
+    .filter((node) => node.checkVisibility())
     .map((node) => node.getBoundingClientRect()).flatMap((box) => [box.width, box.height]);
   return { text: Math.min(...drawn, ...written), target: Math.min(...targets) };
 }"""
