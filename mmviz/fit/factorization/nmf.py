@@ -115,7 +115,8 @@ def nmf(
         if problem.total and not W.sum(axis=0) @ H.sum(axis=1):
             raise ValueError("start has W H = 0, and could never move")
 
-    special, scale = [], None
+    special: list[Array] = []
+    scale = None
     if given is None or count > 1:
         special, optimal = special_starts(problem)
         if optimal:
