@@ -99,6 +99,7 @@ class DouglasRachford:
 
 def _invert(matrix: Array) -> Array:
     try:
-        return np.linalg.inv(matrix)
+        inverse = np.linalg.inv(matrix)
     except np.linalg.LinAlgError:  # the minimizer is not unique
-        return np.linalg.pinv(matrix)
+        inverse = np.linalg.pinv(matrix)
+    return np.asarray(inverse, float)

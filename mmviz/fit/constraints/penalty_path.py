@@ -86,8 +86,9 @@ class PenaltyPath:
         self.slow = self.current.updates >= self.stage_steps
         if len(self.orders) == 1:
             self.lower_bound = self.current.objective(minimizer)
-            if not self.slow and norm(limit - x) > self.allowed:
+            if not self.slow and norm(limit - x) > self.allowed / SAFETY:
                 return False  # the constraint binds, so one stage says too little
+            before = x
 
         # A step is the error times about h / rho, where h is the least curvature of f.
         # So this error is lost in rounding, and later stages only seem to agree.
@@ -128,13 +129,14 @@ class PenaltyPath:
             return False
         # Where f curves sharply, a short distance can still change it greatly. So f at
         # the answer must also lie on its tangent at w, to within tol times the amount
-        # by which the constraint raises the minimum.
+        # by which the constraint raises the minimum. That amount may be 0, so the last
+        # two terms allow for rounding, and for the error of a stage.
         x = self.probe.onto_domain(self.project(x), rho)
         height, gradient = f(x), gradient + rho * (x - w)
         excess = abs(height - f(w) - float(np.vdot(gradient, x - w)))
         allowed = tol * abs(height - self.lower_bound) + SLACK * abs(height)
         allowed += NOISE * float(np.vdot(abs(gradient), abs(x)))
-        allowed += self.least_rho * (self.tol * self.scale) ** 2  # if that amount is 0
+        allowed += self.least_rho * (self.tol * self.scale / SAFETY) ** 2
         return math.isfinite(excess) and (
             excess <= allowed or excess <= allowed + 4 * noise(f, x)
         )

@@ -133,11 +133,11 @@ def _other_starts(
 ) -> Iterator[Array]:
     """Yield promising axes and random vectors in turn."""
     A, sphere = problem.A, problem.constraint
-    # Score an axis by its own entry and its k - 1 strongest ties to the others.
-    ties = np.sort(np.abs(A - np.diag(A.diagonal())))[:, len(A) - sphere.k + 1 :]
+    # Score an axis by its own entry and the k - 1 largest others in its row.
+    others = np.sort(np.abs(A - np.diag(A.diagonal())))[:, len(A) - sphere.k + 1 :]
     half = A.diagonal() / 2
-    promise = half + np.hypot(half, np.linalg.norm(ties, axis=1))
-    for axis in np.argsort(-promise, kind="stable"):
+    score = half + np.hypot(half, np.linalg.norm(others, axis=1))
+    for axis in np.argsort(-score, kind="stable"):
         yield np.eye(1, len(A), axis)[0]
         yield sphere.nearest(rng.normal(size=len(A)))
     while True:
