@@ -33,7 +33,7 @@ def divide_at_random(
 def drop_and_divide(problem: GaussianMixture, x: Array) -> Iterator[Array]:
     """Drop the least useful component, and divide those whose cases look least normal.
 
-    This is like the split-and-merge step of Ueda, Nakano, Ghahramani and Hinton (2000).
+    This is a form of split-and-merge EM.
     """
     y, n, (pi, mu, L) = problem.data, problem.counts, split(x)
     d, log_joint = y.shape[1], problem.log_joint(x)

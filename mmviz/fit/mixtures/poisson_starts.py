@@ -38,7 +38,7 @@ def _extended(problem: PoissonMixture) -> Iterator[Array]:
     """Fit k - 1 components, and add one wherever that raises the likelihood fastest.
 
     A small weight on the mean t raises it at the rate sum_i n_i p_t(y_i) / p(y_i), less a
-    constant. This is the gradient function of Lindsay (1983). Its peaks are tried.
+    constant. This is called the gradient function, and its peaks are tried.
     """
     y, n, k = problem.values, problem.counts, problem.k
     smaller = PoissonMixture(y, k - 1, n)
