@@ -76,3 +76,18 @@ def test_inputs_are_unchanged_and_iterates_are_fresh(case):
     np.testing.assert_array_equal(clean[0], case.problem.as_start(case.start))
     for name, array in before.items():
         np.testing.assert_array_equal(getattr(case.problem, name), array)
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        case
+        for case in CASES
+        if not type(case.problem).__module__.startswith("mmviz.fit")
+    ],
+    ids=lambda case: case.name,
+)
+def test_a_problem_shows_itself_on_one_line(case):
+    text = repr(case.problem)
+    assert text.lower().startswith(type(case.problem).__name__.lower() + "(")
+    assert "\n" not in text and " at 0x" not in text and len(text) < 400

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import TypedDict
 
 import numpy as np
 
@@ -16,15 +15,6 @@ from mmviz.core.rounding import SLACK, noise
 from mmviz.core.settings import MAX_ITER, TOL, Settings
 from mmviz.core.stopping import StoppingRule
 from mmviz.core.trace import Status, Trace
-
-
-class Options(TypedDict, total=False):
-    """The keywords that every plain function passes on to `solve`."""
-
-    tol: float
-    max_iter: int
-    accelerate: str | None
-    progress: bool
 
 
 def solve(

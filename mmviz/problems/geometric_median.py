@@ -14,7 +14,7 @@ from mmviz.numerics.medians import nonzero_sizes, sampled_median
 
 @dataclass(eq=False)
 class BowlAndCone(Surrogate):
-    """A quadratic plus one exact distance: W |x - u|^2 / 2 + m |x - y_k| + a constant.
+    """A quadratic plus one exact distance: ``W |x - u|^2 / 2 + m |x - y_k|`` + a constant.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ class BowlAndCone(Surrogate):
 
 
 class GeometricMedian(Problem):
-    """The problem of minimizing f(x) = sum of m_i |x - y_i|, for points y_i.
+    """The problem of minimizing ``f(x) = sum of m_i |x - y_i|``, for points y_i.
 
     Weiszfeld's bound on a distance divides by that distance. So the nearest point keeps
     its own exact term, and the surrogate exists everywhere, even at a data point.

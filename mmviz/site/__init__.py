@@ -20,7 +20,7 @@ from sphinx.config import Config
 from sphinx.errors import ExtensionError
 from sphinx.util.logging import getLogger
 
-from mmviz.figure_links import rewrite_links
+from mmviz.site.figure_links import rewrite_links
 
 _PACKAGE = Path(__file__).parents[1]
 _MAKES_FIGURE = re.compile(r"^mmviz\.(?:animate|show|still|surface)\(", re.MULTILINE)

@@ -8,7 +8,7 @@ from mmviz.core.problem import Array, Surrogate
 
 
 class ProximalBound(Surrogate):
-    """The bound f(x) + rho |x - P(a)|^2 / 2 on f(x) + rho dist(x, C)^2 / 2, at a.
+    """The bound ``f(x) + rho |x - P(a)|^2 / 2`` on f(x) + rho dist(x, C)^2 / 2, at a.
 
     Parameters
     ----------
@@ -17,7 +17,7 @@ class ProximalBound(Surrogate):
     projection : ndarray
         P(a), a point of the set C that is nearest to a.
     f, prox : callable
-        ``f(x)``, and ``prox(y, t)``, which minimizes f(x) + |x - y|^2 / (2t).
+        ``f(x)``, and ``prox(y, t)``, which minimizes ``f(x) + |x - y|^2 / (2t)``.
     rho : float
         The weight of the penalty.
     """
@@ -35,7 +35,7 @@ class ProximalBound(Surrogate):
         self.value = self(anchor)
 
     def __call__(self, x: Array) -> float:
-        """Evaluate g(x | x_n) = f(x) + rho |x - P(x_n)|^2 / 2."""
+        """Evaluate ``g(x | x_n) = f(x) + rho |x - P(x_n)|^2 / 2``."""
         gap = x - self.projection
         return self.f(x) + self.rho / 2 * float(np.vdot(gap, gap))
 
