@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from mmviz.core.inputs import as_number
 from mmviz.core.problem import Array, Problem
-from mmviz.core.rounding import EPS
+from mmviz.core.rounding import EPS, SLACK
 from mmviz.numerics.means import column_means
 from mmviz.numerics.points import Points
 from mmviz.problems.families.centres import WeightedCentres
@@ -75,4 +75,5 @@ class PowerClustering(Problem):
                 means[k] = anchor[k]
         # At a very remote row, a move of one last digit could outweigh the rest of the loss.
         rounding = 32 * EPS * abs(anchor - origin)
-        return np.where(abs(means - anchor) <= rounding, anchor, means)
+        matters = totals[:, None] * rounding**2 > SLACK * M.sum()
+        return np.where(matters & (abs(means - anchor) <= rounding), anchor, means)
