@@ -138,6 +138,14 @@ def test_a_margin_is_never_overstated_and_a_tie_goes_to_the_first_centre(k):
     assert np.all(margins >= rival - own - 0.05)
 
 
+@pytest.mark.parametrize("k", [3, 6, 7, 13])
+def test_centres_that_agree_in_a_rows_only_cell_tie_exactly(k):
+    y, centres = blobs(501, 4, 3), blobs(k, 4, k)
+    y[1:, [0, 2, 3]], centres[:, 1] = NAN, 0.37
+    for kind in (mmviz.KMeans, FastKMeans):
+        assert not kind(y, k).surrogate(centres).labels[1:].any()
+
+
 def test_the_filled_in_update_is_exact_only_for_its_surrogate():
     y = one_cluster([0, 1, 2], missing=1)
     assert first(mmviz.KPOD(y, 1), [100, 0], 2)[1, 0, 0] == 25.75

@@ -157,7 +157,15 @@ class Points:
         terms = (
             self.terms[rows] if isinstance(rows, slice) else self.terms.take(rows, 0)
         )
-        x: Array = self.coefficients(centres) @ terms.T
+        c, d = self.coefficients(centres), centres.shape[1]
+        if self.observed is None:
+            x: Array = c @ terms.T
+        else:
+            # Centres that agree in a row's only observed cell must tie exactly. In a single
+            # product, BLAS may add the three terms in a different order for each centre.
+            x = c[:, :d] @ terms[:, :d].T
+            x += c[:, d:-1] @ terms[:, d:-1].T
+            x += terms[:, -1]
         floor = CLOSE * self.norms[rows]
         if x.min() < floor.max():  # cancellation: subtract directly for those pairs
             k, i = np.divmod(np.flatnonzero(x < floor), len(terms))
