@@ -2,7 +2,11 @@
 
 Each function below writes one algorithm with `custom`, on synthetic data. Its argument
 names a slip to make, and by default it makes none.
+
+Each row is checked at one of three seeds. Set MMVIZ_ALL_SEEDS=1 to check it at all three.
 """
+
+import os
 
 import numpy as np
 import pytest
@@ -441,16 +445,45 @@ def simplex(slip=None):
     return custom(f, g, update, contains=stated), lambda rng: rng.dirichlet(np.ones(5))
 
 
+@algorithm("no conditional variance", "divided by n - 1", right=["no surrogate"])
+def missing_cells(slip=None):
+    """EM for a covariance matrix with gaps (Orchard and Woodbury, 1972)."""
+    X = np.random.default_rng(1).normal(size=(100, 2)) @ [[0.5, 0.35], [0, 0.3]]
+    full, first = X[25:], X[:25, :1]  # 25 cases lack their second cell
+
+    def loglik(S, sums, n):
+        return -(n * np.linalg.slogdet(S)[1] + np.trace(np.linalg.solve(S, sums))) / 2
+
+    def f(S):
+        return loglik(S, full.T @ full, 75) + loglik(S[:1, :1], first.T @ first, 25)
+
+    def sums(A, gaps=25):
+        Z = np.r_[full, first * A[0] / A[0, 0]]
+        return Z.T @ Z + np.diag([0, gaps * np.linalg.det(A) / A[0, 0]])
+
+    def update(A):
+        gaps = 0 if slip == "no conditional variance" else 25
+        return sums(A, gaps) / (100 - (slip == "divided by n - 1"))
+
+    q = None if slip == "no surrogate" else lambda S, A: loglik(S, sums(A), 100)
+    problem = custom(f, q, update, maximize=True, add_constant=True)
+    return problem, lambda rng: scatter(rng, 2) + 0.3 * np.eye(2)  # all are too large
+
+
+def seeds(row):
+    return range(3) if os.environ.get("MMVIZ_ALL_SEEDS") else [row % 3]
+
+
 @pytest.mark.parametrize(("name", "form"), VARIANTS)
 def test_a_right_algorithm_is_not_accused(name, form):
-    for seed in range(3):
+    for seed in seeds(VARIANTS.index((name, form))):
         report = check(*ALGORITHMS[name](form), seed)
         assert report, report
 
 
 @pytest.mark.parametrize(("name", "slip"), SLIPS)
 def test_a_slip_is_caught(name, slip):
-    for seed in range(3):
+    for seed in seeds(SLIPS.index((name, slip))):
         report = check(*ALGORITHMS[name](slip), seed)
         assert not report and report.diagnosis, report
 

@@ -173,9 +173,9 @@ def _of_update(found: Inquiry, false_surrogate: bool) -> str:
         )
     if not found.objective_loss:
         return (
-            "The objective never worsened, so the algorithm may be right. The update may "
-            "include a rescaling, or another move that this surrogate does not account for. "
-            "If so, check it without that move. If not, derive the update again."
+            "The update worsens the surrogate, but the objective never worsened. It may "
+            "include a rescaling, or another move that this surrogate does not account "
+            "for. If so, check it without that move. If not, derive it again."
         )
     steps = found.landed + found.late_steps
     wrong_way = _share_failing(

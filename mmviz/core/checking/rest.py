@@ -59,23 +59,36 @@ class Surroundings:
         found = self._best(returned + ([] if domain.thin else domain.targets(self.end)))
         if found or not self.beyond:
             return found
+        outside = [trial.point for trial in self.beyond]
         if isinstance(domain.problem, Custom) and domain.problem.inside:
-            return self.beyond  # the problem has stated its constraints
-        # A projection would undo this move. A damped one would not, but then the samples
-        # of the constraint set would come close to the end.
-        if isinstance(domain, Box) or not domain.spans(self.end, 0.25):
-            return self._best(self._updates(self.beyond.point))
-        return None
+            return self._best(outside)  # the problem has stated its constraints
+        # A projection would undo these moves, so see whether the update does. A damped
+        # one would not, but the samples of its constraint set would come close to the end.
+        close = not isinstance(domain, Box) and domain.spans(self.end, 0.25)
+        if close and self._may_be_damped():
+            return None
+        return self._best([x for point in outside[:20] for x in self._updates(point)])
 
     @cached_property
-    def beyond(self) -> Trial | None:
-        """A nearby point at which g is better, but which an unstated constraint may forbid."""
+    def beyond(self) -> list[Trial]:
+        """Nearby points at which g is better, but which an unstated constraint may forbid."""
         domain, end = self.domain, self.end
         if domain.thin or (isinstance(domain, Box) and domain.spans(end, 1e-6)):
-            return None
+            return []
         moves = [domain.step(axis) for axis in np.eye(domain.size)]
         moves += [-move for move in moves] + list(end - domain.samples[:50])
-        return self._best([end + move for move in moves], keep_signs=True)
+        found = self._gains([end + move for move in moves], keep_signs=True)
+        return found if self.judge.worst(no_better, found) else []
+
+    def _may_be_damped(self) -> bool:
+        """Say whether many steps would improve g further if they were half as long again."""
+        judge, short = self.judge, 0
+        for anchor in self.domain.samples[:20]:
+            for x in self._path(anchor)[1:2]:
+                plain = judge.attempt(no_better, anchor, x)
+                longer = judge.attempt(no_better, anchor, mix(anchor, x, 1.5))
+                short += bool(plain and longer and longer.margin < plain.margin)
+        return short >= 4
 
     def _path(self, x: Array) -> list[Array]:
         return [point for point, _ in islice(iterates(self.domain, x), 4)]
@@ -87,12 +100,14 @@ class Surroundings:
                 return self._path(np.ravel(g.optimize()))
         return self._path(x)[1:]
 
-    def _best(self, targets: list[Array], keep_signs: bool = False) -> Trial | None:
-        found = [self._descend(target, keep_signs) for target in targets]
+    def _best(self, targets: list[Array]) -> Trial | None:
+        return self.judge.worst(no_better, self._gains(targets))
+
+    def _gains(self, targets: list[Array], keep_signs: bool = False) -> list[Trial]:
+        """Move towards each target, and list the gains that matter, the largest first."""
+        found = filter(None, (self._descend(target, keep_signs) for target in targets))
         least = self.judge.negligible(self.end)
-        return self.judge.worst(
-            no_better, [trial for trial in found if trial and trial.margin < -least]
-        )
+        return sorted((t for t in found if t.margin < -least), key=lambda t: t.margin)
 
     def _descend(self, target: Array, keep_signs: bool) -> Trial | None:
         """Head for a target by ever longer moves, until g gets worse."""
@@ -110,11 +125,12 @@ class Surroundings:
             trial = self.judge.attempt(no_better, end, x)
             if trial is None:
                 break
-            change = self.judge.sign * (trial.left - trial.right)
-            if best is None or trial.margin < best.margin:
-                best = trial
-            elif trial.margin > best.margin + (trial.margin - change):
+            if best is not None and trial.margin >= best.margin and best.margin < 0:
                 break
-            if change > trial.margin - change:  # worse by more than rounding
+            best = trial
+            change = self.judge.sign * (trial.left - trial.right)
+            if (
+                change > trial.margin - change
+            ):  # the margin is the change plus its rounding
                 break
         return best

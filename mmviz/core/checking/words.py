@@ -56,7 +56,7 @@ def write_ranges(domain: Domain) -> str:
     listed = " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
     if isinstance(domain, Box):
         return f"The search covered {listed}."
-    return f"The points drawn had {listed}."
+    return f"The points drawn covered {listed}."
 
 
 def _span(low: float, high: float, digits: int) -> str:
