@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mmviz.core.describe import spell
 from mmviz.core.layout import Point
@@ -78,7 +79,7 @@ class Domain(ABC):
         return self.problem.layout.labels(self.shape)
 
     @cached_property
-    def one_signed(self) -> Array:
+    def one_signed(self) -> NDArray[np.bool_]:
         """Whether each coordinate keeps to one side of zero."""
         return np.asarray(self.ends[0] * self.ends[1] >= 0)
 

@@ -81,13 +81,15 @@ class Surroundings:
         return found if self.judge.worst(no_better, found) else []
 
     def _may_be_damped(self) -> bool:
-        """Say whether many steps would improve g further if they were half as long again."""
-        judge, short = self.judge, 0
+        """Say whether many steps would go on improving g if they were half as long again."""
+        short = 0
         for anchor in self.domain.samples[:20]:
             for x in self._path(anchor)[1:2]:
-                plain = judge.attempt(no_better, anchor, x)
-                longer = judge.attempt(no_better, anchor, mix(anchor, x, 1.5))
-                short += bool(plain and longer and longer.margin < plain.margin)
+                points = (mix(anchor, x, t) for t in (1, 1.01, 1.1, 1.5))
+                trials = (self.judge.attempt(no_better, anchor, y) for y in points)
+                short += all(
+                    a and b and b.margin < a.margin for a, b in pairwise(trials)
+                )
         return short >= 4
 
     def _path(self, x: Array) -> list[Array]:
@@ -101,7 +103,15 @@ class Surroundings:
         return self._path(x)[1:]
 
     def _best(self, targets: list[Array]) -> Trial | None:
-        return self.judge.worst(no_better, self._gains(targets))
+        """Return a large gain. One along a single coordinate is preferred: it says more."""
+        gains = self._gains(targets)
+        simple = [
+            trial
+            for trial in gains
+            if np.sum(trial.point != self.end) == 1
+            and trial.margin < gains[0].margin / 2
+        ]
+        return self.judge.worst(no_better, simple) or self.judge.worst(no_better, gains)
 
     def _gains(self, targets: list[Array], keep_signs: bool = False) -> list[Trial]:
         """Move towards each target, and list the gains that matter, the largest first."""
