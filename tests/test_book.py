@@ -12,10 +12,13 @@ import pytest
 import mmviz
 from mmviz.site import execute
 from tools.notebooks import stored
+from tools.numbering import TITLE, renumbered
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted(ROOT.glob("book/*.ipynb"))
 NOT_CHAPTERS = {"index", "summary", "history", "teaching"}
+CHAPTERS = [path for path in NOTEBOOKS if path.stem not in NOT_CHAPTERS]
+WITH_CODE = [ROOT / "book" / "index.ipynb", *CHAPTERS]
 
 
 def listed_in_the_reference():
@@ -45,7 +48,7 @@ def test_a_notebook_is_stripped_and_folds_in_lab_too(path):
 
 @pytest.mark.parametrize(
     "path",
-    [p for p in NOTEBOOKS if p.stem not in NOT_CHAPTERS],
+    CHAPTERS,
     ids=lambda path: path.stem,
 )
 def test_a_chapter_has_predictions_exercises_and_homework(path):
@@ -114,16 +117,39 @@ def test_every_public_name_is_in_the_reference():
     )
 
 
-def test_every_citation_is_in_the_bibliography():
-    texts = {
-        p.stem: "\n".join(c.source for c in nbformat.read(p, 4).cells)
-        for p in NOTEBOOKS
+def test_every_citation_leads_to_its_own_entry():
+    entries = {
+        c.id: c.source for c in nbformat.read(ROOT / "book/history.ipynb", 4).cells
     }
-    entries = texts["history"].split("## Bibliography")[1].splitlines()
-    pattern = r"\[([^\W\d][^\s,\]]*)[^\]]*(\d{4})\)?\]\(history.ipynb#bibliography\)"
-    cited = set(re.findall(pattern, "\n".join(texts.values())))
-    assert len(cited) > 30
-    for author, year in cited:
-        assert any(e.startswith(f"- {author}") and f"({year})" in e for e in entries), (
-            author
-        )
+    text = "\n".join(c.source for p in NOTEBOOKS for c in nbformat.read(p, 4).cells)
+    cited = set(re.findall(r"(\d{4})\)?\]\(history.ipynb#cell-id=([\w-]+)\)", text))
+    assert len(cited) > 30 and "history.ipynb#bibliography" not in text
+    for year, label in cited:
+        assert f"({year})" in entries[label], label
+
+
+def test_the_figures_are_numbered_in_order():
+    assert not renumbered(), "run python tools/numbering.py"
+
+
+@pytest.mark.parametrize("path", WITH_CODE, ids=lambda path: path.stem)
+def test_a_chapter_is_ready_for_jupyterlab(path):
+    cells = nbformat.read(path, 4).cells
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    assert "Run All Cells" in cells[0].source
+    assert "setup" in code[0].metadata.tags and "import mmviz" in code[0].source
+    figures = re.findall(r"<Figure ([\w-]+)", str([cell.outputs for cell in code]))
+    assert figures == [
+        name for _, name in TITLE.findall("\n".join(c.source for c in code))
+    ]
+    for cell in code:
+        if "solution" in cell.metadata.get("tags", []) and cell.outputs:
+            assert "<folded output>" in str(cell.outputs[0]), cell.source
+
+
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_each_prediction_links_to_its_figure(path):
+    text = "\n\n".join(cell.source for cell in nbformat.read(path, 4).cells)
+    section = text.split("## Predict, then look")[1].split("## Exercises")[0]
+    *prompts, _ = section.split("{dropdown} Answer")
+    assert prompts and all("#figure-" in prompt for prompt in prompts)
