@@ -135,6 +135,14 @@ def test_a_saddle_point_is_no_false_rest():
     assert check(custom(misfit, update=alternate), (-2, 2), start=[0, 0])
 
 
+def test_a_wrong_factor_that_makes_a_run_drift_for_ever_is_caught():
+    def misfit(x):
+        return (x[0] * x[1] - 1) ** 2
+
+    drifting = custom(misfit, update=lambda a: [1 / a[1], 0.99 * a[1]])
+    assert not check(drifting, [(0.1, 2), (0.1, 2)])
+
+
 def test_a_constraint_that_is_not_stated_is_neither_accused_nor_vouched_for():
     report = check(*RIGHT["projected"])
     assert report.fixed_points.outcome == "skip"

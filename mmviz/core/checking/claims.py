@@ -156,6 +156,11 @@ class Inquiry:
         """The steps of those runs, and from points near their ends, unless they are tiny."""
         steps = [step for run in self.runs for step in run.steps]
         steps += [step for end in self.ends for step in end.steps]
+        # A run that drifts away for ever is best examined before it leaves the domain.
+        for run in self.runs:
+            inside = [x for _, x in run.steps if self.domain.spans(x, 0)]
+            if inside and not (run.at_rest or self.domain.spans(run.end, 0)):
+                steps += Surroundings(self.judge, run._replace(end=inside[-1])).steps
         return [
             (a, x)
             for a, x in steps
