@@ -1,12 +1,8 @@
 """`check` passes published algorithms, and catches the slips that one makes in coding them.
 
 Each function below writes one algorithm with `custom`, on synthetic data. Its argument
-names a slip to make, and by default it makes none.
-
-Each row is checked at one of three seeds. Set MMVIZ_ALL_SEEDS=1 to check it at all three.
+names a slip to make, and by default it makes none. Each row is checked at three seeds.
 """
-
-import os
 
 import numpy as np
 import pytest
@@ -470,20 +466,16 @@ def missing_cells(slip=None):
     return problem, lambda rng: scatter(rng, 2) + 0.3 * np.eye(2)  # all are too large
 
 
-def seeds(row):
-    return range(3) if os.environ.get("MMVIZ_ALL_SEEDS") else [row % 3]
-
-
 @pytest.mark.parametrize(("name", "form"), VARIANTS)
 def test_a_right_algorithm_is_not_accused(name, form):
-    for seed in seeds(VARIANTS.index((name, form))):
+    for seed in range(3):
         report = check(*ALGORITHMS[name](form), seed)
         assert report, report
 
 
 @pytest.mark.parametrize(("name", "slip"), SLIPS)
 def test_a_slip_is_caught(name, slip):
-    for seed in seeds(SLIPS.index((name, slip))):
+    for seed in range(3):
         report = check(*ALGORITHMS[name](slip), seed)
         assert not report and report.diagnosis, report
 

@@ -93,7 +93,8 @@ def _of_contact(found: Inquiry) -> str:
     if not found.mismatch and found.holds(found.shifted_bound):
         return (
             "A constant is missing or wrong: with f(anchor) - g(anchor) added, the "
-            "surrogate touches and bounds. The iterates would be the same."
+            "surrogate touches and bounds. The iterates would be the same. If you left "
+            "the constants out on purpose, pass add_constant=True to custom."
         )
     if not found.mismatch and found.holds(found.shifted_reverse_bound):
         return f"A constant is missing, and there is a second fault. {_of_side(found)}"
