@@ -23,7 +23,9 @@ def data(shape: Shape, rng: np.random.Generator) -> tuple[Any, ...]:
     means = rng.normal(size=(k, d))
     means *= 2 / np.linalg.norm(means, axis=1, keepdims=True)
     factors = np.eye(d) + 0.3 * rng.normal(size=(k, d, d)) / np.sqrt(d)
-    y = means[z] + np.einsum("iab,ib->ia", factors[z], rng.normal(size=(rows, d)))
+    y = rng.normal(size=(rows, d))
+    for j in range(k):
+        y[z == j] = means[j] + y[z == j] @ factors[j].T
     near = means + 0.3 * rng.normal(size=(k, d))
     return y, k, (np.ones(k) / k, near, np.array([np.eye(d)] * k))
 
