@@ -91,6 +91,46 @@ def test_the_fits_quick_step_is_the_plain_step(floor):
         np.testing.assert_allclose(x := g.optimize(), expected.optimize(), atol=1e-10)
 
 
+def wide_clouds(scale=1.0, offset=0.0):
+    y = np.random.default_rng(0).normal(size=(6000, 12))
+    y[:2000] = scale * y[:2000] + 1 + offset
+    return y
+
+
+def test_the_rough_step_is_near_the_plain_step_and_stops_near_the_maximum():
+    y = wide_clouds()
+    rough = _StandardMixture(StandardTable.of(y, y), 2, 0).roughly(1e-5)
+    plain = mmviz.GaussianMixture(rough.data, 2)
+    x = plain.pack([1, 2], rough.data[[0, -1]], [np.eye(12)] * 2)
+    g, expected = rough.surrogate(x), plain.surrogate(x)
+    assert g.value == pytest.approx(expected.value, rel=1e-6)
+    np.testing.assert_allclose(g.optimize(), expected.optimize(), atol=1e-4)
+    run = mmviz.solve(rough, x, tol=1e-14)
+    gain = plain.objective(plain.surrogate(run.x).optimize()) - plain.objective(run.x)
+    assert 1e-6 < gain / len(y) < 2e-5
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-6, 0), (1, 1e7)])
+def test_a_wide_table_is_fitted_in_full_precision(scale, offset):
+    y = wide_clouds(scale, offset)
+    groups = y[:2000], y[2000:]
+    start = [1, 2], [g.mean(axis=0) for g in groups], [np.cov(g.T) for g in groups]
+    exact = mmviz.gaussian_mixture(y, 2, start=start, tol=1e-11)
+    fit = mmviz.gaussian_mixture(y, 2)
+    assert fit.value == pytest.approx(exact.value, abs=1e-7 * len(y))
+    expected = log_joint(y, fit.weights, fit.means, fit.covariances)
+    np.testing.assert_allclose(
+        fit.memberships.T, special.softmax(expected, axis=0), atol=1e-10
+    )
+
+
+def test_a_collapse_in_a_wide_table_is_reported():
+    y = wide_clouds(offset=9)
+    y[:, 5] = np.arange(len(y)) < 2000
+    with pytest.warns(mmviz.ConvergenceWarning, match="same value in column 5"):
+        assert mmviz.gaussian_mixture(y, 2).status == "degenerate"
+
+
 def test_x_is_laid_out_as_documented():
     problem = mmviz.GaussianMixture(clouds(), 1)
     x = problem.pack([1], [[5, 6]], [[[4, 6], [6, 25]]])  # L = [[2, 0], [3, 4]]

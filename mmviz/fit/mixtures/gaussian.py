@@ -29,6 +29,7 @@ Start = Sequence[ArrayLike] | Array
 SMALL_ROWS = 2_000
 SMALL_COST = 1e8  # of one step in each of the k fits that a thorough search makes
 SAMPLE_COST = 3e7  # of one step on a sample, if that allows more rows than are needed
+WIDE = 10  # columns, from which matrix products take most of the time
 THOROUGH = Effort(
     least=40, most=100, confirmations=3, first_steps=3, promoted=2, more_steps=20
 )
@@ -114,7 +115,8 @@ def gaussian_mixture(
         Seeds the random starts.
     tol, max_iter, accelerate, progress, warn
         As in `solve`. With over 5,000 rows, `tol` bounds the remaining gain in the
-        log-likelihood per row.
+        log-likelihood per row. After a search on a large, wide table, the last steps are
+        plain ones if EM converges quickly there.
 
     Returns
     -------
@@ -169,7 +171,7 @@ def _fit(
     """Search as hard as the size of the problem allows."""
     table, k, floor = problem.table, problem.k, problem.variance_floor
     (m, d), rng = problem.data.shape, np.random.default_rng([seed, k])
-    sample = smaller = None
+    sample = smaller = finish = None
     if restarts == 1 or k == 1:
         effort = replace(QUICK, least=1, most=1)
     elif m <= SMALL_ROWS and k * k * (m * (d + 8) ** 2 + 5e5) <= SMALL_COST:
@@ -179,12 +181,24 @@ def _fit(
         effort, smaller = THOROUGH, None if run.broke_down else run.x
     else:
         effort, sample = QUICK, _sample(problem, rng)
+        if d >= WIDE and not floor:
+            sample, finish = sample.roughly(1e-5), partial(_finish, problem, solver)
     if restarts is not None:
         effort = replace(effort, least=restarts, most=restarts)
     others = gaussian_starts(sample or problem, rng, smaller)
     starts = take_starts(given, others, effort.most)
     variations = partial(rearranged_starts, sample) if sample else None
-    return search(problem, starts, solver, effort, sample, variations)
+    return search(problem, starts, solver, effort, sample, variations, finish)
+
+
+def _finish(problem: _StandardMixture, solver: Solver, x: Array) -> Trace:
+    """Approach the maximum in single precision, and then reach it in double precision."""
+    near = solver.at_most(20).solve(problem.roughly(3e-7), x)
+    if near.converged and near.n_iter <= 3:  # EM is too fast to gain by extrapolation
+        near = solver.but(accelerate=None).at_most(3).solve(problem, near.x)
+        if near.converged:
+            return near
+    return solver.solve(problem, x if problem.degeneracy(near.x) else near.x)
 
 
 def _sample(problem: _StandardMixture, rng: np.random.Generator) -> _StandardMixture:

@@ -7,12 +7,12 @@ import numpy as np
 
 from mmviz.core.problem import Array
 from mmviz.core.solve import solve
+from mmviz.fit.clustering.fast_lloyd import FastKMeans
 from mmviz.fit.clustering.seeding import kmeans_plus_plus
 from mmviz.fit.mixtures.divisions import divide_at_random, drop_and_divide
 from mmviz.fit.mixtures.standardized import _StandardMixture
 from mmviz.numerics.points import Points
 from mmviz.problems.gaussian_mixture import join
-from mmviz.problems.lloyd import KMeans
 
 
 def gaussian_starts(
@@ -25,7 +25,7 @@ def gaussian_starts(
     @cache
     def points(own_units: bool) -> Points:
         scaled = y * (spread / spread.max()) if own_units else y
-        return Points(scaled).sample(np.arange(len(y)), n)
+        return Points(np.ascontiguousarray(scaled)).sample(np.arange(len(y)), n)
 
     def from_groups(w: Array) -> Array:
         x = _fitted(problem, w)
@@ -34,7 +34,7 @@ def gaussian_starts(
     def from_kmeans(own_units: bool = False, steps: int = 10) -> Array:
         some = points(own_units)
         seeds = kmeans_plus_plus(some, k, rng)
-        run = solve(KMeans(some, k), seeds, max_iter=steps, warn=False)
+        run = solve(FastKMeans(some, k), seeds, max_iter=steps, warn=False)
         return from_groups(indicators[some.nearest(run.x)])
 
     def from_cases() -> Array:

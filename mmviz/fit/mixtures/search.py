@@ -6,6 +6,7 @@ Short runs are the advice of Biernacki, Celeux and Govaert (2003).
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 
 from mmviz.core.problem import Array
@@ -54,6 +55,7 @@ def search(
     effort: Effort,
     sample: Mixture | None = None,
     variations: Callable[[Array], Iterable[Array]] | None = None,
+    finish: Callable[[Array], Trace] | None = None,
 ) -> Trace:
     """Solve from the most promising start, or from the next if that run collapses.
 
@@ -63,6 +65,8 @@ def search(
     Whenever there is a new best run, the next round takes its starts from the `variations`
     of that run. A round confirms the best run if it reaches the same value, or if it tried
     such variations and none did better.
+
+    The last run is made by `finish`, if that is given.
     """
     if effort.most == 1:
         return solver.solve(problem, next(starts))
@@ -80,7 +84,11 @@ def search(
         varied = variations(leaders[0].x) if variations and confirmed == 0 else None
         batch = islice(chain(varied or [], starts), size)
         runs = best_few((first.solve(screen, x) for x in batch), size)
-        runs = _solve_each(screen, points(runs), more, effort.promoted)
+        # Variations are given up if they would still be behind with three times their gain.
+        if not varied or any(3 * r.value - 2 * r.values[0] > goal for r in runs):
+            runs = _solve_each(
+                partial(more.solve, screen), points(runs), effort.promoted
+            )
         leaders = best_few(leaders + runs, CANDIDATES)
         value = -math.inf if best(runs).broke_down else best(runs).value
         if value > goal + margin:
@@ -89,16 +97,17 @@ def search(
             confirmed += 1
         if confirmed >= effort.confirmations and tried + size >= effort.least:
             break
-    return best(_solve_each(problem, points(leaders), solver, 1))
+    finish = finish or partial(solver.solve, problem)
+    return best(_solve_each(finish, points(leaders), 1))
 
 
 def _solve_each(
-    problem: Mixture, starts: Iterable[Array], solver: Solver, count: int
+    solve: Callable[[Array], Trace], starts: Iterable[Array], count: int
 ) -> list[Trace]:
     """Solve from the starts in order, until `count` of the runs have not collapsed."""
     runs = []
     for start in starts:
-        runs.append(solver.solve(problem, start))
+        runs.append(solve(start))
         if sum(not run.broke_down for run in runs) == count:
             break
     return runs

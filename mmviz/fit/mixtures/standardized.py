@@ -1,7 +1,7 @@
 """Put a table in standard units, and take a Gaussian mixture's EM step quickly on it."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -102,74 +102,113 @@ def _first_dependent(columns: Array, error: Array) -> int | None:
     return int(dependent.argmax()) if dependent.any() else None
 
 
+class _Sums(NamedTuple):
+    """What one pass over the cases finds at x."""
+
+    x: Array
+    value: float
+    w: Array  # the responsibilities, with a row for each component
+    shares: Array  # their means
+    moments: Array  # the weighted mean of (1, u)(1, u)' in each component
+
+
 class _StandardMixture(GaussianMixture):
     """`GaussianMixture` on a standard table, with an EM step of two to three times the speed."""
 
     _least_width = 0.0  # this step never forms a covariance of y
 
-    def __init__(self, table: StandardTable, k: int, variance_floor: float) -> None:
+    def __init__(
+        self,
+        table: StandardTable,
+        k: int,
+        variance_floor: float,
+        least_gain: float = 0.0,
+    ) -> None:
         super().__init__(table.columns[1:].T, k, table.counts, variance_floor)
         self.table, self._rounding, self._names = table, table.rounding, table.names
         # On large data, the last digits of x would take half of the time.
         if (cases := float(table.counts.sum())) > LARGE:
             self.stop_on_objective, self.scale = True, cases
-        self._latest: tuple[Array, Array] | None = None
+        self.least_gain = least_gain
+        self._latest: _Sums | None = None
 
     def surrogate(self, anchor: Array) -> "_WhitenedBound":
         """Take the E step."""
-        g = _WhitenedBound(self, anchor)
-        self._latest = anchor, g.w
-        return g
+        return _WhitenedBound(self, anchor)
 
     def memberships(self, x: Array) -> Array:
         """Return the responsibilities. A run that ended at x has computed them already."""
-        if self._latest is not None and np.array_equal(self._latest[0], x):
-            return self._latest[1].T
-        return _WhitenedBound(self, x).w.T
+        return self.sums(x).w.T
 
+    def roughly(self, least_gain: float) -> Self:
+        """Return a copy that may use single precision, which errs by about 1e-7 a case.
 
-class _WhitenedBound(Surrogate):
-    """EM's surrogate, from one pass over blocks of cases.
+        Its step stays where it is if it would gain less than `least_gain` a case.
+        """
+        return type(self)(self.table, self.k, self.variance_floor, least_gain)
 
-    The E step needs the whitened residuals u = L^-1 (y - mu) of each component. Their
-    weighted moments also give the M step, and stay accurate however thin the component is.
-    """
+    def sums(self, x: Array) -> _Sums:
+        """Pass once over blocks of cases, unless the latest pass was at the same x.
 
-    def __init__(self, problem: _StandardMixture, anchor: Array) -> None:
-        self.problem, self.anchor = problem, anchor
-        pi, self.mu, self.L = split(anchor)
-        (k, d), table = self.mu.shape, problem.table
-        self.inverse = invert_lower(self.L)
+        The E step needs the whitened residuals u = L^-1 (y - mu) of each component. Their
+        weighted moments also give the M step, and stay accurate however thin it is.
+        """
+        if self._latest is not None and np.array_equal(self._latest.x, x):
+            return self._latest
+        pi, mu, L = split(x)
+        (k, d), inverse, columns = mu.shape, invert_lower(L), self.table.columns
         whiten = np.zeros((k, d + 1, d + 1))  # takes (1, y) to (1, u)
-        whiten[:, 0, 0], whiten[:, 1:, 1:] = 1, self.inverse
-        whiten[:, 1:, :1] = -self.inverse @ self.mu[:, :, None]
-        peaks = (np.log(pi) + normal_log_peak(self.L))[:, None]
-        self.value, self.moments = 0.0, np.zeros_like(whiten)
-        self.w = np.empty((k, len(table.counts)))
+        whiten[:, 0, 0], whiten[:, 1:, 1:] = 1, inverse
+        whiten[:, 1:, :1] = -inverse @ mu[:, :, None]
+        value, moments, w = 0.0, np.zeros_like(whiten), np.empty((k, len(self.counts)))
+        peaks = (np.log(pi) + normal_log_peak(L))[:, None]
+        least, jitter = LOG_TINY, JITTER
+        # The rows of this matrix magnify the rounding error of y, so they must be short.
+        if self.least_gain and np.linalg.norm(whiten, axis=2).max() < 50:
+            whiten, least, jitter = whiten.astype(np.float32), -40, 1e-5
         width = max(BLOCK // (k * (d + 1)), 256)
-        for i in range(0, len(table.counts), width):
-            y, n = table.columns[:, i : i + width], table.counts[i : i + width]
+        for i in range(0, len(self.counts), width):
+            part = slice(i, i + width)
+            y, n = columns[:, part].astype(whiten.dtype, copy=False), self.counts[part]
             u = (whiten.reshape(-1, d + 1) @ y).reshape(k, d + 1, -1)
             log_joint = peaks - np.einsum("jai,jai->ji", u[:, 1:], u[:, 1:]) / 2
             top = log_joint.max(axis=0)
-            w = self.w[:, i : i + width]
-            total = np.exp(np.maximum(log_joint - top, LOG_TINY), out=w).sum(axis=0)
-            w /= total
-            self.value += float(n @ (top + np.log(total)))
-            u *= np.sqrt(w * n)[:, None]
-            self.moments += u @ u.mT
+            total = np.exp(np.maximum(log_joint - top, least), out=w[:, part]).sum(
+                axis=0
+            )
+            w[:, part] /= total
+            value += float(n @ (top + np.log(total)))
+            u *= np.sqrt(w[:, part] * n, dtype=u.dtype)[:, None]
+            moments += u @ u.mT
+        N = moments[:, 0, 0].copy()
+        moments /= N[:, None, None]
+        # Each variance gains its own rounding error, so that none is ever 0.
+        error, a = np.abs(inverse) @ self.table.rounding, np.arange(1, d + 1)
+        moments[:, a, a] += jitter * (1 + moments[:, a, a]) + 4 * error**2
+        self._latest = _Sums(x, value, w, N / N.sum(), moments)
+        return self._latest
+
+
+class _WhitenedBound(Surrogate):
+    """EM's surrogate, from the moments of the whitened residuals."""
+
+    def __init__(self, problem: _StandardMixture, anchor: Array) -> None:
+        self.problem, self.anchor = problem, anchor
+        _, self.value, _, self.shares, self.moments = problem.sums(anchor)
 
     def __call__(self, x: Array) -> float:
         return EMBound(self.problem, self.anchor)(x)
 
     def optimize(self) -> Array:
-        N = self.moments[:, 0, 0]
-        averages = self.moments / N[:, None, None]
-        # Each variance gains its own rounding error, so that none is ever 0.
-        error = np.abs(self.inverse) @ self.problem.table.rounding
-        a = np.arange(1, averages.shape[1])
-        averages[:, a, a] += JITTER * (1 + averages[:, a, a]) + 4 * error**2
+        pi, mu, L = split(self.anchor)
         # Below its first row, this factor holds the mean of u and a factor of its covariance.
-        moved = self.L @ np.linalg.cholesky(averages)[:, 1:]
-        x = join(N / N.sum(), self.mu + moved[:, :, 0], moved[:, :, 1:])
+        C = np.linalg.cholesky(self.moments)[:, 1:]
+        if self.problem.least_gain:
+            # The step raises Q by the mean divergence of the new model from the old one.
+            logs = np.log(C.diagonal(1, 1, 2)).sum(axis=1) - np.log(self.shares / pi)
+            gains = (np.sum(C**2, axis=(1, 2)) - mu.shape[1]) / 2 - logs
+            if self.shares @ gains < self.problem.least_gain:
+                return self.anchor
+        moved = L @ C
+        x = join(self.shares, mu + moved[:, :, 0], moved[:, :, 1:])
         return self.problem.repair(x)
