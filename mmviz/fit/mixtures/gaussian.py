@@ -195,7 +195,7 @@ def _finish(problem: _StandardMixture, solver: Solver, x: Array) -> Trace:
     """Approach the maximum in single precision, and then reach it in double precision."""
     near = solver.at_most(20).solve(problem.roughly(3e-7), x)
     if near.converged and near.n_iter <= 3:  # EM is too fast to gain by extrapolation
-        near = solver.but(accelerate=None).at_most(3).solve(problem, near.x)
+        near = solver.but(accelerate=None).at_most(6).solve(problem, near.x)
         if near.converged:
             return near
     return solver.solve(problem, x if problem.degeneracy(near.x) else near.x)
