@@ -180,7 +180,7 @@ def run(race: Race, large: bool, seed: int, clock: Clock) -> dict[str, str]:
         row |= {
             "Target": f"{_round(race.target, 2)}x" if race.target else "",
             "Other shapes": ", ".join(
-                f"{_round(r.ratio, 2)}x{'*' * (r.excess < -(race.slack or math.inf))}"
+                f"{_round(r.ratio, 2)}x{'*' if r.excess < -(race.slack or math.inf) else ''}"
                 for r in results[1:]
             ),
             "Peak MB": f"{peak_megabytes(partial(race.ours, data)):.0f}",

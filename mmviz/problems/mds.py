@@ -13,7 +13,7 @@ MAX_OBJECTS = 20_000
 
 
 class MDS(Problem):
-    """The raw stress: the sum over pairs i < j of (delta_ij - |x_i - x_j|)^2.
+    """The raw stress: the sum over pairs i < j of (delta_ij - ``|x_i - x_j|``)^2.
 
     The variable is a matrix with one row of coordinates for each of m objects. Let u_ij be
     the unit vector from x_j to x_i. The update is the Guttman transform, which moves x_i
