@@ -155,7 +155,7 @@ def test_without_a_surrogate_none_is_drawn(drawn, start):
     }
     assert labels <= {"objective $f$", "$x_n$", "path"}
     assert float(readouts["$f(x_n)$"]) == np.sum(np.square(start)) / 4
-    assert mmviz.show(problem, start, accelerate="squarem").step == 1
+    assert mmviz.show(problem, start).step == 1
 
 
 def test_named_and_complex_parts_keep_their_names(drawn):

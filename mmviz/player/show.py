@@ -1,5 +1,6 @@
 """A stepping figure for any problem, with no drawing code."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -101,6 +102,10 @@ def show(
         return readouts
 
     phases = ("minorize", "maximize") if problem.maximize else ("majorize", "minimize")
+    # An accelerated run needs a few updates before it draws ahead.
+    opening = (
+        math.ceil(run.n_iter / 2) if rival else 0.5 if problem.has_surrogate else 1
+    )
     return animate(
         draw,
         background,
@@ -109,9 +114,7 @@ def show(
         title=title,
         caption=caption or _caption(problem, rival),
         description=description or " ".join(view.description for view in views),
-        step=Steps(run.n_iter, phases, value=0.5)
-        if problem.has_surrogate
-        else Steps(run.n_iter, value=1),
+        step=Steps(run.n_iter, phases if problem.has_surrogate else (), value=opening),
     )
 
 
