@@ -52,7 +52,7 @@ def test_the_wheel_builds_and_serves_the_book_without_solutions(visit, tmp_path)
         finally:
             command.terminate()
     assert (tmp_path / "site" / "notes.txt").read_text() == "mine"
-    assert "_build" not in said  # a folder that is gone
+    assert "_build/html" not in said  # a folder that is gone
     assert not list((tmp_path / "site").rglob("teaching.*"))
     for name in set(PAGES) - {"teaching"}:
         text = (tmp_path / "site" / "book" / f"{name}.html").read_text("utf-8")

@@ -33,7 +33,10 @@ class Player {
     const dark = Object.entries(scene.dark).flatMap(([from, to]) =>
       ["fill", "stroke"].map((paint) => `.dark [${paint}="${from}"]{${paint}:${to}}`));
     this.host.attachShadow({ mode: "open" }).append(make("style", {}, STYLES, ...dark), this.frame);
-    if (scene.wide) new ResizeObserver(() => this.fit()).observe(this.frame.firstChild); // its width, not its height
+    if (!scene.wide) return;
+    this.fit();
+    // A change of drawing resizes the page, which must not happen while sizes are being reported.
+    new ResizeObserver(() => requestAnimationFrame(() => this.fit())).observe(this.frame);
   }
 
   // The controls, the read-outs and the buttons.
