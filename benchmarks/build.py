@@ -12,8 +12,8 @@ from pathlib import Path
 
 import nbformat
 
-from mmviz.cli import stage
 from mmviz.site import execute
+from mmviz.staging import stage
 
 
 def build(folder: Path) -> float:

@@ -24,8 +24,8 @@ SETUP_PROMPTS = {
     "code_prompt_hide": "Hide the imports and the data",
 }
 NOTICE = """\
-**To see the figures, choose Run > Run All Cells.** The text outputs below were stored in
-advance, and nothing has run yet. Cells with drawing code are folded; click one to open it."""
+**To see the figures, choose Run > Run All Cells.** Until you do, the text outputs below are only
+stored copies, and no name is defined. Cells with drawing code are folded; click one to open it."""
 PLACEHOLDER = (
     "<p><em>{} will appear here when you choose Run &gt; Run All Cells.</em></p>"
 )

@@ -4,7 +4,8 @@
 # cell is folded already, so there the fold itself is hidden.
 _FOLD = """<details class="mm-fold"><summary>Show the output of this solution</summary></details>
 <style>.jp-OutputArea-child:has(.mm-fold:not([open])) ~ .jp-OutputArea-child,
-.cell_output .mm-fold { display: none !important } .mm-fold { cursor: pointer }</style>"""
+.cell_output .mm-fold { display: none !important }
+.mm-fold summary { display: list-item; list-style: revert; cursor: pointer }</style>"""
 
 
 def fold_output() -> None:
